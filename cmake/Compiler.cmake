@@ -1,0 +1,26 @@
+# The language, the warnings and the arithmetic that every target shares.
+option(PIPELINE_WERROR "Treat compiler warnings as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+add_library(pipeline_settings INTERFACE)
+target_include_directories(pipeline_settings INTERFACE "${PROJECT_SOURCE_DIR}")
+target_compile_definitions(pipeline_settings INTERFACE PIPELINE_VERSION_TEXT="${PROJECT_VERSION}")
+if(MSVC)
+  target_compile_options(pipeline_settings INTERFACE /W3 /fp:precise /utf-8 $<$<BOOL:${PIPELINE_WERROR}>:/WX>)
+else()
+  # Compilers fuse a * b + c where they like, which would change the bits from build to build.
+  target_compile_options(pipeline_settings INTERFACE
+    -ffp-contract=off -fno-math-errno
+    -Wall -Wextra -Wpedantic -Wshadow -Wvla $<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes -Wmissing-prototypes>
+    $<$<BOOL:${PIPELINE_WERROR}>:-Werror>)
+endif()

@@ -1,0 +1,61 @@
+// Where a run's time went. Any thread may add to it; its memory grows only if it keeps a trace.
+#pragma once
+
+#include "platform/error.h"
+
+#include <stdint.h>
+
+typedef enum {
+    STAGE_READ,
+    STAGE_UPLOAD,    // "HtoD"
+    STAGE_TRANSPOSE, // for --axis columns
+    STAGE_SCAN,      // rawToGray, GsDenoise and findMinMaxRow, fused
+    STAGE_FIT,       // normalization, GsFit and EvaluateError, fused
+    STAGE_RAW_TO_GRAY,
+    STAGE_GS_DENOISE,
+    STAGE_NLM,
+    STAGE_FFT,
+    STAGE_BACKGROUND,
+    STAGE_FIND_MIN_MAX_ROW,
+    STAGE_NORMALIZATION,
+    STAGE_GS_FIT,
+    STAGE_EVALUATE_ERROR,
+    STAGE_DOWNLOAD, // "DtoH"
+    STAGE_WAIT,     // the host waits for the GPU
+    STAGE_FORMAT,
+    STAGE_WRITE,
+    STAGE_START_DRIVER, // from here on: start-up, which stands apart
+    STAGE_START_KERNELS,
+    STAGE_START_MEMORY,
+    STAGE_COUNT,
+} Stage;
+
+// One call of one stage. All times are on clock_now().
+typedef struct {
+    Stage stage;
+    int thread;                  // the worker that made the call
+    int stream;                  // -1 for work on the host alone
+    double host_start, host_end; // for GPU work, the call that queued it
+    double gpu_start, gpu_end;   // from events; both 0 if it was not timed there
+    uint64_t bytes, frames;
+} Span;
+
+typedef struct {
+    uint64_t calls, bytes, frames;
+    double host_s, gpu_s;
+} StageTotal;
+
+typedef struct Timeline Timeline;
+
+const char *stage_name(Stage stage);
+
+bool timeline_create(bool keep_trace, Timeline **timeline, Error *error);
+void timeline_destroy(Timeline *timeline);
+void timeline_clear(Timeline *timeline);
+StageTotal timeline_total(Timeline *timeline, Stage stage);
+
+// A host call is bracketed by these two, which also make its NVTX range.
+Span span_begin(Stage stage, int thread);
+void span_end(Span *span, uint64_t bytes, uint64_t frames);
+// Does nothing if `timeline` is NULL.
+void timeline_add(Timeline *timeline, const Span *span);

@@ -1,0 +1,21 @@
+// What one input file holds.
+#pragma once
+
+#include "io/feed.h"
+
+typedef struct {
+    char container[32], sample_type[32], compression[32]; // for people: "ImageJ TIFF", "uint16", "LZW"
+    FrameFormat format;                                   // of the first frame
+    int stored_bits;
+    bool stored_signed, stored_float;
+    bool sizes_differ;
+    uint64_t frames;
+    // A hyperstack's extents, 1 where it has none, and how many frames apart two neighbours along each are.
+    uint64_t channels, slices, times;
+    uint64_t channel_step, slice_step, time_step;
+    double pixel_width, pixel_height, slice_spacing; // in `unit`; 0 if the file does not say
+    char unit[32];
+} Description;
+
+// With a file that was cut short it fails, but `description` still counts the whole frames.
+bool describe_input(const char *path, const RawLayout *raw, Description *description, Error *error);

@@ -1,0 +1,34 @@
+// A vector of floats as wide as the instruction set that this file is compiled for, for work in which each
+// element is on its own. Every operation rounds as its scalar twin in exact.h does.
+//
+// The build compiles each file in kernels/cpu/simd once for each instruction set, with one of FOR_SCALAR,
+// FOR_AVX2, FOR_AVX512 and FOR_NEON defined. SIMD_NAME gives its functions their suffix.
+#pragma once
+
+#include "kernels/exact.h"
+
+#if defined(FOR_AVX512)
+#include "kernels/cpu/wide_avx512.h"
+#define SIMD_NAME(name) name##_avx512
+#elif defined(FOR_AVX2)
+#include "kernels/cpu/wide_avx2.h"
+#define SIMD_NAME(name) name##_avx2
+#elif defined(FOR_NEON)
+#include "kernels/cpu/wide_neon.h"
+#define SIMD_NAME(name) name##_neon
+#else
+#include "kernels/cpu/wide_scalar.h"
+#define SIMD_NAME(name) name##_scalar
+#endif
+
+// As exact_exp2.
+INLINE Wide wide_exp2(Wide x) {
+    const Wide clamped = wide_greater(x, wide_set(EXP2_FLOOR));
+    const Wide shifted = wide_add(clamped, wide_set(ROUNDING_SHIFT));
+    const Wide f = wide_sub(clamped, wide_sub(shifted, wide_set(ROUNDING_SHIFT)));
+    Wide power = wide_fused(f, wide_set(EXP2_C5), wide_set(EXP2_C4));
+    power = wide_fused(f, power, wide_set(EXP2_C3));
+    power = wide_fused(f, power, wide_set(EXP2_C2));
+    power = wide_fused(f, power, wide_set(EXP2_C1));
+    return wide_add_to_exponent(wide_fused(f, power, wide_set(1.0F)), shifted);
+}

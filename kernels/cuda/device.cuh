@@ -1,0 +1,87 @@
+// Everything that kernels use beyond plain C++, threadIdx and its kin, __shared__ and __syncthreads.
+// The tests' stand-in driver supplies its own version of this part, and runs the kernels on the host.
+#pragma once
+
+#include "kernels/exact.h"
+
+#ifdef __CUDACC__
+
+// A kernel takes one structure, `args`. `threads` and `blocks` are its launch bounds.
+#define KERNEL(name, Arguments, threads, blocks)                                                             \
+    extern "C" __global__ void __launch_bounds__(threads, blocks) name(const Arguments args)
+
+// The block's dynamic shared memory, aligned to 16 bytes.
+INLINE void *dynamic_shared() {
+    extern __shared__ uint4 dynamic_shared_memory[];
+    return dynamic_shared_memory;
+}
+
+// `members` names the lanes of the warp that take part. All of them must make the call.
+template <typename T> INLINE T warp_shuffle(unsigned members, T value, int lane) {
+    return __shfl_sync(members, value, lane);
+}
+
+template <typename T> INLINE T warp_shuffle_xor(unsigned members, T value, int bits) {
+    return __shfl_xor_sync(members, value, bits);
+}
+
+// Lanes that have no such neighbour get their own value.
+template <typename T> INLINE T warp_shuffle_up(unsigned members, T value, int distance) {
+    return __shfl_up_sync(members, value, distance);
+}
+
+template <typename T> INLINE T warp_shuffle_down(unsigned members, T value, int distance) {
+    return __shfl_down_sync(members, value, distance);
+}
+
+INLINE unsigned warp_ballot(unsigned members, bool vote) {
+    return __ballot_sync(members, vote);
+}
+
+INLINE void warp_sync(unsigned members) {
+    __syncwarp(members);
+}
+
+INLINE void atomic_max(int *target, int value) {
+    atomicMax(target, value);
+}
+
+// Bytes of `low` (0 to 3) and `high` (4 to 7), one for each hexadecimal digit of `selector`.
+INLINE uint32_t permute_bytes(uint32_t low, uint32_t high, uint32_t selector) {
+    return __byte_perm(low, high, selector);
+}
+
+// The greater of each 16-bit half.
+INLINE uint32_t max_halves(uint32_t a, uint32_t b) {
+    return __vmaxu2(a, b);
+}
+
+// For memory that no kernel writes while this one runs.
+template <typename T> INLINE T load_constant(const T *address) {
+    return __ldg(address);
+}
+
+#else
+#include "tests/stand_in/device.h"
+#endif
+
+constexpr unsigned WHOLE_WARP = 0xFFFFFFFFU;
+constexpr int WARP_SIZE = 32;
+
+INLINE int warp_max(int value) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+    return __reduce_max_sync(WHOLE_WARP, value);
+#else
+    for (int bits = WARP_SIZE / 2; bits > 0; bits /= 2)
+        value = greater_int(value, warp_shuffle_xor(WHOLE_WARP, value, bits));
+    return value;
+#endif
+}
+
+INLINE int warp_min(int value) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+    return __reduce_min_sync(WHOLE_WARP, value);
+#else
+    return ~warp_max(~value);
+#endif
+}

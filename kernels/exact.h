@@ -1,0 +1,128 @@
+// The scalar arithmetic that gives the same bits everywhere, for C and for CUDA.
+//
+// Only +, -, *, /, sqrt and explicit fused multiply-adds are used, in round-to-nearest with denormals kept.
+// The build forbids the compilers to fuse on their own.
+#pragma once
+
+#include <math.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+#if defined(__CUDACC__)
+#define INLINE static __device__ __forceinline__
+#define OUTLINE static __device__ __noinline__
+#elif defined(_MSC_VER)
+#define INLINE static __forceinline
+#define OUTLINE static inline
+#elif defined(__OPTIMIZE__)
+#define INLINE static inline __attribute__((always_inline))
+#define OUTLINE static __attribute__((noinline, unused))
+#else
+#define INLINE static inline
+#define OUTLINE static inline
+#endif
+
+// Before a loop of a small, constant length whose arrays belong in registers.
+#if defined(__CUDACC__) || defined(__clang__)
+#define UNROLL _Pragma("unroll")
+#elif defined(__GNUC__)
+#define UNROLL _Pragma("GCC unroll 32")
+#else
+#define UNROLL
+#endif
+
+INLINE uint32_t float_bits(float value) {
+    uint32_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
+
+INLINE float float_from_bits(uint32_t bits) {
+    float value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+// Processors differ in the NaNs that they make, so this is the only one that is ever stored.
+INLINE float canonical_nan(void) {
+    return float_from_bits(0x7FC00000U);
+}
+
+INLINE bool is_finite(float value) {
+    return fabsf(value) < INFINITY;
+}
+
+// a * b + c with one rounding, without an instruction for it. Some C libraries' fmaf is not fused.
+INLINE float software_fma(float a, float b, float c) {
+    const double product = (double)a * (double)b; // exact
+    double sum = product + (double)c;
+    uint64_t bits;
+    memcpy(&bits, &sum, sizeof bits);
+    // Rounding twice can go wrong only half way between two floats. Then round to odd first.
+    if ((bits & 0x0FFFFFFFU) == 0) {
+        const double moved = sum - product;
+        const double lost = (product - (sum - moved)) + ((double)c - moved);
+        if (lost > 0 || lost < 0) {
+            bits = (lost > 0) == (sum > 0) ? bits + 1 : bits - 1;
+            memcpy(&sum, &bits, sizeof sum);
+        }
+    }
+    return (float)sum;
+}
+
+INLINE float fused(float a, float b, float c) {
+#if defined(__CUDACC__) || (defined(_MSC_VER) && (defined(__AVX2__) || defined(_M_ARM64)))
+    return fmaf(a, b, c);
+#elif defined(__FMA__) || defined(__aarch64__)
+    return __builtin_fmaf(a, b, c);
+#else
+    return software_fma(a, b, c);
+#endif
+}
+
+// With a NaN or two zeros these give `b`, as x86's instructions do.
+INLINE float lesser(float a, float b) {
+    return a < b ? a : b;
+}
+
+INLINE float greater(float a, float b) {
+    return a > b ? a : b;
+}
+
+INLINE int lesser_int(int a, int b) {
+    return a < b ? a : b;
+}
+
+INLINE int greater_int(int a, int b) {
+    return a > b ? a : b;
+}
+
+// The index that `index` mirrors to, as in c b a | a b c, however far outside it lies.
+INLINE int mirrored(int index, int count) {
+    while (index < 0 || index >= count)
+        index = index < 0 ? -1 - index : 2 * count - 1 - index;
+    return index;
+}
+
+// Adding this rounds a small number to a whole one, which then stands in the low bits.
+#define ROUNDING_SHIFT 12582912.0F
+// 2^f for |f| <= 1/2 is 1 + f (C1 + f (C2 + ...)), within 2e-7.
+#define EXP2_C1 0.693147004F
+#define EXP2_C2 0.240222424F
+#define EXP2_C3 0.0555073358F
+#define EXP2_C4 0.00967151299F
+#define EXP2_C5 0.00132647273F
+// Powers stop here, so that their squares are still normal numbers.
+#define EXP2_FLOOR (-48.0F)
+#define LOG2_E 1.44269504F
+
+// 2^x for x <= 0. The vector headers repeat these very steps.
+INLINE float exact_exp2(float x) {
+    const float clamped = greater(x, EXP2_FLOOR);
+    const float shifted = clamped + ROUNDING_SHIFT;
+    const float f = clamped - (shifted - ROUNDING_SHIFT);
+    const float power =
+        fused(f, fused(f, fused(f, fused(f, fused(f, EXP2_C5, EXP2_C4), EXP2_C3), EXP2_C2), EXP2_C1), 1.0F);
+    return float_from_bits(float_bits(power) + (float_bits(shifted) << 23));
+}

@@ -1,0 +1,61 @@
+// Everything that a user can set. The table in options.c gives each its name, help, range and default.
+#pragma once
+
+#include "io/feed.h"
+#include "platform/cpu.h"
+#include "platform/gpu.h"
+
+typedef enum { AXIS_ROWS, AXIS_COLUMNS } Axis;
+typedef enum { FILTER_GAUSS, FILTER_FFT, FILTER_NLM } Filter;
+typedef enum { BACKEND_AUTO, BACKEND_CPU, BACKEND_CUDA } BackendChoice;
+typedef enum { MEMORY_PINNED, MEMORY_PAGEABLE } MemoryChoice;
+typedef enum { IMAGE_GRAY, IMAGE_DENOISED, IMAGE_NORMALIZED, IMAGE_COUNT } StageImage;
+
+enum { MAX_BLUR = 1000, MIN_WINDOW = 5, MAX_PEAKS = 64 };
+
+// What decides the numbers.
+typedef struct {
+    Axis axis;
+    double blur[2]; // along the image's x and y
+    int window;     // 0: it follows the peak's width
+    int peaks;
+    double width[2];   // least and greatest sigma; both 0 for any
+    double min_height; // in gray levels
+    double saturation; // 0: found for each frame
+    double background; // 0: none
+    Filter filter;
+    int patch[3], search[3];
+    double noise, strength; // 0: estimated
+    const char *dark, *flat;
+} Measuring;
+
+// What decides only the speed.
+typedef struct {
+    BackendChoice backend;
+    int device;  // -1: the caller's current context, or else the first GPU
+    int threads; // 0: one for each usable core
+    Simd simd;
+    int batch; // 0: by the frames' size
+    int streams;
+    MemoryChoice memory;
+    SyncMode sync;
+    bool staged;
+} Execution;
+
+// Paths, NULL where not asked for.
+typedef struct {
+    const char *results;
+    const char *images[IMAGE_COUNT];
+    const char *preview, *map;
+    const char *report, *trace;
+} OutputPaths;
+
+typedef struct PipelineOptions {
+    Selection selection;
+    Measuring measuring;
+    Execution execution;
+    OutputPaths paths;
+    bool profile;
+} Options;
+
+Options options_default(void);

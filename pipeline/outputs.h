@@ -1,0 +1,28 @@
+// Everything that a run leaves behind: results, checksum, counts, stage images and pictures.
+#pragma once
+
+#include "pipeline/run.h"
+
+typedef struct Outputs Outputs;
+
+typedef struct {
+    uint64_t frames, records;
+    uint64_t statuses[ROW_STATUS_COUNT];
+    uint32_t checksum;                // CRC-32 of the records without `source`
+    uint32_t last_source, last_frame; // the last frame written, if there is one
+    char partial_path[1024];          // where an unfinished run's results were kept, or empty
+} OutputTotals;
+
+typedef enum {
+    RESULTS_AS_ASKED, // to options->paths.results, or as CSV to standard output
+    RESULTS_IF_NAMED, // without a path they are only counted
+} ResultsPolicy;
+
+// Refuses an output that is one of the inputs, or the same file as another output.
+bool outputs_open(const Options *options, const Feed *feed, ResultsPolicy policy, int slots,
+                  Outputs **outputs, Error *error);
+// All but `on_problem`.
+Sink outputs_sink(Outputs *outputs);
+// Gives complete outputs their names. Otherwise it keeps what is done under a name that says it is partial,
+// and leaves earlier files alone. `had_problems`: some input could not be read. Frees `outputs`.
+bool outputs_close(Outputs *outputs, bool complete, bool had_problems, OutputTotals *totals, Error *error);

@@ -1,0 +1,12 @@
+// The process as its user meets it: arguments, the terminal and Ctrl-C. For the program, not the library.
+#pragma once
+
+#include "platform/thread.h"
+
+// Makes the arguments UTF-8 with wildcards expanded, and the standard streams binary.
+void console_start(int *argc, char ***argv);
+// The width of the terminal on standard error, or 0 if that is not a terminal.
+int console_error_columns(void);
+bool console_output_is_terminal(void);
+// The first Ctrl-C or termination request sets `flag`; the second ends the process.
+void console_catch_interrupt(Flag *flag);

@@ -1,0 +1,10 @@
+// Shared libraries, loaded at run time from safe locations only.
+#pragma once
+
+#include "platform/error.h"
+
+typedef struct Library Library;
+typedef void (*LibraryFunction)(void);
+
+bool library_open(const char *name, Library **library, Error *error);
+LibraryFunction library_function(Library *library, const char *name); // NULL if it has none

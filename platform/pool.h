@@ -1,0 +1,15 @@
+// A parallel loop on threads that start when they are first needed and then stay.
+#pragma once
+
+#include "platform/error.h"
+
+#include <stddef.h>
+
+typedef struct Pool Pool;
+// `worker` is below the pool's thread count; no two tasks run at once with the same one.
+typedef void (*PoolTask)(void *context, size_t index, int worker);
+
+bool pool_create(int threads, Pool **pool, Error *error);
+void pool_destroy(Pool *pool);
+// Runs the tasks 0 to count - 1 and returns when all are done. The caller works too. Callers take turns.
+void pool_run(Pool *pool, size_t count, PoolTask task, void *context);

@@ -3,6 +3,7 @@
 
 #include "platform/error.h"
 
+#include <stddef.h>
 #include <stdint.h>
 
 typedef enum {
@@ -42,17 +43,37 @@ typedef struct {
 
 typedef struct {
     uint64_t calls, bytes, frames;
-    double host_s, gpu_s;
+    double host_s, gpu_s; // summed over calls, which may overlap
+    double busy_s;        // during which at least one call ran: on the GPU if timed there, else on the host
 } StageTotal;
+
+enum { MAX_STAGE_SAMPLES = 32 };
+
+// Seconds per frame of calls that are spread evenly over the run.
+typedef struct {
+    int count;
+    double host_s[MAX_STAGE_SAMPLES], gpu_s[MAX_STAGE_SAMPLES];
+} StageSamples;
 
 typedef struct Timeline Timeline;
 
 const char *stage_name(Stage stage);
+static inline bool stage_is_startup(Stage stage) {
+    return stage >= STAGE_START_DRIVER;
+}
+static inline bool stage_is_kernel(Stage stage) {
+    return stage > STAGE_UPLOAD && stage < STAGE_DOWNLOAD;
+}
 
 bool timeline_create(bool keep_trace, Timeline **timeline, Error *error);
 void timeline_destroy(Timeline *timeline);
 void timeline_clear(Timeline *timeline);
 StageTotal timeline_total(Timeline *timeline, Stage stage);
+StageSamples timeline_samples(Timeline *timeline, Stage stage);
+// The time during which any kernel ran.
+double timeline_kernels_busy(Timeline *timeline);
+// Once nothing adds to it any more. False if memory ran out while the spans were kept.
+bool timeline_spans(const Timeline *timeline, const Span **spans, size_t *count);
 
 // A host call is bracketed by these two, which also make its NVTX range.
 Span span_begin(Stage stage, int thread);

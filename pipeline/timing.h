@@ -1,0 +1,24 @@
+// What --profile, --report and --trace need around one run.
+#pragma once
+
+#include "instrumentation/monitor.h"
+#include "pipeline/run.h"
+#include "platform/memory.h"
+
+typedef struct {
+    Timeline *timeline; // for engine_create; NULL if none of the three was asked for
+    Timeline *replay;   // for RunControl; NULL without --profile
+    Monitor *monitor;
+} Timing;
+
+bool timing_open(const Options *options, Timing *timing, Error *error);
+// Between engine_create and run_feed.
+bool timing_start(Timing *timing, const Engine *engine, Error *error);
+// After run_feed: writes the report and the trace, and appends the --profile table to `table`.
+bool timing_finish(Timing *timing, const Engine *engine, const RunTotals *totals, uint32_t checksum,
+                   Buffer *table, Error *error);
+// After engine_destroy.
+void timing_close(Timing *timing);
+
+// A sentence if the program or the kernels in use were built without optimisation, else NULL.
+const char *timing_debug_warning(const Engine *engine);

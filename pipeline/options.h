@@ -2,6 +2,7 @@
 #pragma once
 
 #include "io/feed.h"
+#include "pipeline/option.h"
 #include "platform/cpu.h"
 #include "platform/gpu.h"
 
@@ -56,6 +57,16 @@ typedef struct PipelineOptions {
     Execution execution;
     OutputPaths paths;
     bool profile;
+    uint64_t given; // a bit for each row of the table that options_apply has set
 } Options;
 
+extern const Option option_table[];
+
 Options options_default(void);
+// `text` must outlive `options`. A failure changes nothing.
+bool options_apply(Options *options, const Option *option, const char *text, Error *error);
+// The same by name, without the dashes.
+bool options_set(Options *options, const char *name, const char *text, Error *error);
+bool options_given(const Options *options, const char *name);
+// Refuses combinations that make no sense.
+bool options_check(const Options *options, Error *error);

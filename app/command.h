@@ -1,0 +1,63 @@
+// What the commands share: their arguments, their exit statuses and their way of speaking to the user.
+#pragma once
+
+#include "pipeline/options.h"
+
+typedef enum {
+    STATUS_DONE = 0,
+    STATUS_FAILED = 1, // an input or output failed
+    STATUS_USAGE = 2,
+    STATUS_SLOWER = 3, // --fail-if-slower tripped
+    STATUS_INTERRUPTED = 130,
+} ExitStatus;
+
+typedef enum { DTYPE_SAME, DTYPE_FLOAT32 } Dtype;
+
+// The options that only the command line has. Their table is in flags.c.
+typedef struct {
+    bool help, version, quiet;
+    Dtype dtype;
+    bool deflate;
+    int size[2]; // 0 if not given
+    double seconds;
+    bool json;
+    const char *html;
+    double fail_if_slower; // in percent; 0 if not given
+} Flags;
+
+extern const Option flag_table[];
+
+typedef struct {
+    Options options;
+    Flags flags;
+    const char **inputs;
+    size_t input_count;
+    char *const *words; // the whole command line, up to a NULL
+} Arguments;
+
+typedef struct {
+    const char *name;
+    unsigned bit; // its FOR_ in the tables of options
+    const char *usage, *summary;
+    const char *examples; // lines in pairs: what it does, then the command
+    size_t least_inputs, most_inputs;
+    bool needs_output;
+    int (*run)(const Arguments *arguments); // returns the exit status
+} Command;
+
+// The first is the one that needs no name. A row without a name ends it.
+extern const Command command_table[];
+
+int command_measure(const Arguments *arguments);
+int command_denoise(const Arguments *arguments);
+int command_info(const Arguments *arguments);
+int command_synth(const Arguments *arguments);
+int command_bench(const Arguments *arguments);
+int command_compare(const Arguments *arguments);
+int command_doctor(const Arguments *arguments);
+int command_merge(const Arguments *arguments);
+
+// One line on standard error, with control characters made visible.
+void print_line(const char *format, ...) PRINTF_LIKE(1, 2);
+// Prints "pipeline: message", and returns the exit status that the fault calls for.
+int print_error(const Error *error);

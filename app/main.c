@@ -1,0 +1,88 @@
+#include "app/arguments.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+// clang-format off
+const Command command_table[] = {
+    {"measure", FOR_MEASURE, "pipeline [OPTIONS] INPUT...",
+     "Measure the line's centre, width and height in each row of each frame",
+     "Measure a stack and see where the time went\n"
+     "pipeline scan.tif -o results.csv --profile\n"
+     "A folder of frames in which the line runs across, with a picture to check the result by\n"
+     "pipeline frames/ --axis columns -o results.npy --preview check.png\n"
+     "Packed 12-bit frames from a grabber, as they arrive\n"
+     "grab | pipeline - --raw 2048x1088:mono12p > results.csv\n",
+     .least_inputs = 1, .most_inputs = SIZE_MAX,
+    },
+
+    {"denoise", FOR_DENOISE, "pipeline denoise INPUT -o OUT.tif",
+     "Filter a stack and write it as TIFF",
+     "3D non-local means, with the noise estimated from the stack\n"
+     "pipeline denoise stack.tif --filter nlm -o clean.tif\n"
+     "A wide Gaussian, as float32\n"
+     "pipeline denoise stack.tif --filter fft --blur 20 --dtype float32 -o smooth.tif\n",
+     .least_inputs = 1, .most_inputs = 1, .needs_output = true,
+    },
+
+    {"info", FOR_INFO, "pipeline info INPUT...",
+     "Show each file's size, frames, sample type and compression",
+     "What a folder holds\n"
+     "pipeline info frames/\n",
+     .least_inputs = 1, .most_inputs = SIZE_MAX,
+    },
+
+    {"synth", FOR_SYNTH, "pipeline synth -o OUT.tif",
+     "Write a test stack and its true values",
+     "A stack to try the program on\n"
+     "pipeline synth -o test.tif --size 640x480\n",
+     .needs_output = true,
+    },
+
+    {"bench", FOR_BENCH, "pipeline bench -o REPORT.json",
+     "Run the fixed benchmark and record this machine",
+     "A report to compare with another machine's\n"
+     "pipeline bench -o linux.json\n",
+     .needs_output = false,
+    },
+
+    {"compare", FOR_COMPARE, "pipeline compare A B",
+     "Say why one of two reports or profiler tables is slower",
+     "Two machines, with a page to pass on\n"
+     "pipeline compare linux.json windows.json --html why.html\n"
+     "Guard the speed in CI\n"
+     "pipeline compare before.json after.json --fail-if-slower 10\n",
+     .least_inputs = 2, .most_inputs = 2,
+    },
+
+    {"doctor", FOR_DOCTOR, "pipeline doctor",
+     "Say what holds this machine back",
+     "Look at the second GPU\n"
+     "pipeline doctor --device 1\n",
+     .needs_output = false,
+    },
+
+    {"merge", FOR_MERGE, "pipeline merge PART... -o FILE",
+     "Join the results of shards",
+     "The same bytes as a single run would have written\n"
+     "pipeline merge part-*.npy -o results.npy\n",
+     .least_inputs = 1, .most_inputs = SIZE_MAX, .needs_output = true,
+    },
+
+    {0},
+};
+// clang-format on
+
+int main(int argc, char **argv) {
+    (void)argc;
+    char *const *name = NULL;
+    const Command *command = command_find(argv, &name);
+    Arguments arguments;
+    Error error = {0};
+    const bool good = arguments_parse(command, argv, name, &arguments, &error) &&
+                      arguments_check(command, &arguments, &error) &&
+                      (command->run || FAIL(&error, FAULT_USAGE, "%s is not built yet", command->name));
+    const int status = good ? command->run(&arguments) : print_error(&error);
+    free(arguments.inputs);
+    return status;
+}

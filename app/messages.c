@@ -1,0 +1,31 @@
+#include "app/command.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+enum { LONGEST_LINE = 4096, ESCAPE_LENGTH = 4 };
+
+void print_line(const char *format, ...) {
+    char text[LONGEST_LINE];
+    va_list values;
+    va_start(values, format);
+    (void)vsnprintf(text, sizeof text, format, values);
+    va_end(values);
+    // A file's name must not be able to steer the terminal.
+    char line[ESCAPE_LENGTH * LONGEST_LINE + 1];
+    size_t length = 0;
+    for (const unsigned char *c = (const unsigned char *)text; *c; c++)
+        if (*c < ' ' || *c == 0x7F)
+            length += (size_t)snprintf(line + length, ESCAPE_LENGTH + 1, "\\x%02x", *c);
+        else
+            line[length++] = (char)*c;
+    line[length++] = '\n';
+    (void)fwrite(line, 1, length, stderr);
+}
+
+int print_error(const Error *error) {
+    print_line("pipeline: %s", error->message);
+    if (error->fault == FAULT_INTERRUPTED)
+        return STATUS_INTERRUPTED;
+    return error->fault == FAULT_USAGE ? STATUS_USAGE : STATUS_FAILED;
+}

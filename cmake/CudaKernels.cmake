@@ -7,6 +7,11 @@ set(PIPELINE_CUDA_FLAGS "" CACHE STRING "More flags for nvcc, such as -lineinfo 
 if(PIPELINE_CUDA)
   find_program(PIPELINE_NVCC nvcc HINTS ENV CUDA_PATH ENV CUDA_HOME PATHS /usr/local/cuda PATH_SUFFIXES bin)
 endif()
+if(PIPELINE_CUDA AND PIPELINE_NVCC)
+  execute_process(COMMAND "${PIPELINE_NVCC}" --version OUTPUT_VARIABLE nvcc_version COMMAND_ERROR_IS_FATAL ANY)
+  string(REGEX MATCH "release ([0-9]+)\\.([0-9]+)" nvcc_version "${nvcc_version}")
+  math(EXPR PIPELINE_CUDA_TOOLKIT "1000 * ${CMAKE_MATCH_1} + 10 * ${CMAKE_MATCH_2}")
+endif()
 
 function(pipeline_add_cuda_kernels target)
   file(GLOB sources CONFIGURE_DEPENDS
@@ -28,7 +33,7 @@ function(pipeline_add_cuda_kernels target)
     endif()
     add_custom_command(
       OUTPUT "${stem}_image.c"
-      COMMAND "${CMAKE_COMMAND}" -DNAME=${name} "-DIMAGE=${image}" "-DOUTPUT=${stem}_image.c"
+      COMMAND "${CMAKE_COMMAND}" -DNAME=${name} -DTOOLKIT=${PIPELINE_CUDA_TOOLKIT} "-DIMAGE=${image}" "-DOUTPUT=${stem}_image.c"
               -P "${PROJECT_SOURCE_DIR}/cmake/EmbedImage.cmake"
       DEPENDS ${image} "${PROJECT_SOURCE_DIR}/cmake/EmbedImage.cmake" VERBATIM)
     target_sources(${target} PRIVATE "${stem}_image.c")

@@ -15,7 +15,26 @@ typedef struct CuFunctionObject *CuFunction;
 typedef struct CuStreamObject *CuStream;
 typedef struct CuEventObject *CuEvent;
 
-enum { CU_SUCCESS = 0, CU_OUT_OF_MEMORY = 2, CU_NOT_READY = 600 };
+enum {
+    CU_SUCCESS = 0,
+    CU_OUT_OF_MEMORY = 2,
+    CU_STUB_LIBRARY = 34,
+    CU_NO_DEVICE = 100,
+    CU_NO_BINARY_FOR_GPU = 209,
+    CU_UNSUPPORTED_PTX_VERSION = 222,
+    CU_NOT_READY = 600,
+    CU_DRIVER_MISMATCH = 803,
+};
+enum {
+    CU_DEVICE_MULTIPROCESSORS = 16,
+    CU_DEVICE_TCC_DRIVER = 35,
+    CU_DEVICE_L2_BYTES = 38,
+    CU_DEVICE_THREADS_PER_MULTIPROCESSOR = 39,
+    CU_DEVICE_MAJOR = 75,
+    CU_DEVICE_MINOR = 76,
+    CU_DEVICE_SHARED_BYTES_PER_BLOCK_OPT_IN = 97,
+};
+enum { CU_FUNCTION_SHARED_BYTES = 1, CU_FUNCTION_MAX_DYNAMIC_SHARED_BYTES = 8 };
 enum { CU_MEMORY_HOST = 1, CU_MEMORY_DEVICE = 2 };
 enum { CU_STREAM_NON_BLOCKING = 1 };
 enum { CU_EVENT_BLOCKING_SYNC = 1, CU_EVENT_DISABLE_TIMING = 2 };
@@ -47,6 +66,7 @@ typedef struct {
     X(cuDeviceGetName, "cuDeviceGetName", (char *name, int size, CuDevice device)) \
     X(cuDeviceGetAttribute, "cuDeviceGetAttribute", (int *value, int attribute, CuDevice device)) \
     X(cuDeviceGetPCIBusId, "cuDeviceGetPCIBusId", (char *id, int size, CuDevice device)) \
+    X(cuDeviceTotalMem, "cuDeviceTotalMem_v2", (size_t *bytes, CuDevice device)) \
     X(cuDevicePrimaryCtxRetain, "cuDevicePrimaryCtxRetain", (CuContext *context, CuDevice device)) \
     X(cuDevicePrimaryCtxRelease, "cuDevicePrimaryCtxRelease_v2", (CuDevice device)) \
     X(cuCtxGetCurrent, "cuCtxGetCurrent", (CuContext *context)) \
@@ -90,12 +110,15 @@ typedef struct {
 #define DECLARE(name, symbol, parameters) CuResult(*name) parameters; // NOLINT(bugprone-macro-parentheses)
     CUDA_FUNCTIONS(DECLARE)
 #undef DECLARE
+    int version;      // 1000 major + 10 minor
+    bool is_stand_in; // the tests' driver
 } CudaDriver;
 
 // Filled by the first successful cuda_driver_load.
 extern CudaDriver cuda;
 
 // Loads and initialises the driver, once. The error says why there is no usable one.
+// The variable PIPELINE_CUDA_DRIVER names a library to load in place of the system's.
 bool cuda_driver_load(Error *error);
 bool cuda_succeeded(CuResult result, const char *call, Error *error);
 

@@ -10,6 +10,7 @@ typedef struct {
     const char *name;
     const unsigned char *data;
     size_t size;
+    int toolkit; // the version of CUDA that compiled it: 1000 major + 10 minor
 } GpuImage;
 
 typedef enum { SYNC_SPIN, SYNC_YIELD, SYNC_BLOCK } SyncMode;
@@ -38,7 +39,8 @@ const GpuFacts *gpu_facts(const Gpu *gpu);
 bool gpu_enter(Gpu *gpu, Error *error);
 void gpu_leave(Gpu *gpu);
 
-// Loads the image on first use and remembers the kernel. Safe from several threads.
+// Loads the image on first use and remembers the kernel. Safe from several threads. The kernel may use all
+// of `shared_bytes_per_block`.
 bool gpu_kernel(Gpu *gpu, const GpuImage *image, const char *name, CuFunction *kernel, Error *error);
 // Every kernel takes one structure by value.
 bool gpu_launch(CuFunction kernel, LaunchShape shape, const void *arguments, CuStream stream, Error *error);

@@ -10,7 +10,7 @@ bool thread_start(void (*body)(void *context), void *context, Thread **thread, E
 void thread_join(Thread *thread); // and frees it
 void thread_yield(void);
 
-// Room for the OS's own object.
+// Room for the OS's own object. A static one needs no mutex_init.
 typedef struct {
     void *storage[8];
 } Mutex;

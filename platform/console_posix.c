@@ -1,0 +1,48 @@
+#include "platform/console.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+static Flag *interrupt_flag;
+
+void console_start(int *argc, char ***argv) { // NOLINT(readability-non-const-parameter): Windows changes it
+    (void)argc;
+    (void)argv;
+    // A closed standard stream must not lend its number to a result file. Using it still fails.
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
+        if (fcntl(stream, F_GETFD) < 0)
+            open("/dev/null", stream == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+    // These become failed writes, after which the outputs are put in order.
+    signal(SIGXFSZ, SIG_IGN);
+    signal(SIGPIPE, SIG_IGN);
+}
+
+int console_error_columns(void) {
+    if (!isatty(STDERR_FILENO))
+        return 0;
+    struct winsize size;
+    return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
+}
+
+bool console_output_is_terminal(void) {
+    return isatty(STDOUT_FILENO) != 0;
+}
+
+static void on_interrupt(int number) {
+    (void)number;
+    if (flag_get(interrupt_flag))
+        _exit(130);
+    flag_set(interrupt_flag, true);
+}
+
+void console_catch_interrupt(Flag *flag) {
+    interrupt_flag = flag;
+    struct sigaction action = {.sa_handler = on_interrupt, .sa_flags = SA_RESTART}, hangup;
+    sigemptyset(&action.sa_mask);
+    sigaction(SIGINT, &action, NULL);
+    sigaction(SIGTERM, &action, NULL);
+    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN) // as under nohup
+        sigaction(SIGHUP, &action, NULL);
+}

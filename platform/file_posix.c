@@ -1,0 +1,213 @@
+#include "platform/file.h"
+
+#include "platform/memory.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+struct File {
+    int descriptor;
+    bool is_borrowed; // a standard stream, which stays open
+    Fault fault;
+    char name[];
+};
+
+static bool fail_with_errno(Error *error, Fault fault, const char *name) {
+    return FAIL(error, fault, "%s: %s", name, strerror(errno));
+}
+
+static bool adopt(int descriptor, bool is_borrowed, Fault fault, const char *name, File **file,
+                  Error *error) {
+    if (descriptor < 0)
+        return fail_with_errno(error, fault, name);
+    const size_t name_bytes = strlen(name) + 1;
+    File *adopted = malloc(sizeof *adopted + name_bytes);
+    if (!adopted) {
+        if (!is_borrowed)
+            close(descriptor);
+        return FAIL_NO_MEMORY(error);
+    }
+    adopted->descriptor = descriptor;
+    adopted->is_borrowed = is_borrowed;
+    adopted->fault = fault;
+    memcpy(adopted->name, name, name_bytes);
+    *file = adopted;
+    return true;
+}
+
+bool file_open(const char *path, File **file, Error *error) {
+    if (strcmp(path, "-") == 0)
+        return adopt(STDIN_FILENO, true, FAULT_INPUT, "standard input", file, error);
+    return adopt(open(path, O_RDONLY | O_CLOEXEC), false, FAULT_INPUT, path, file, error);
+}
+
+bool file_create(const char *path, bool exclusive, File **file, Error *error) {
+    // A writer that is also a pipe's reader would never learn that the real one has left.
+    struct stat status;
+    const int access = stat(path, &status) == 0 && !S_ISREG(status.st_mode) ? O_WRONLY : O_RDWR;
+    const int descriptor = open(path, access | O_CREAT | O_CLOEXEC | (exclusive ? O_EXCL : O_TRUNC), 0666);
+    return adopt(descriptor, false, FAULT_OUTPUT, path, file, error);
+}
+
+bool file_standard_output(File **file, Error *error) {
+    return adopt(STDOUT_FILENO, true, FAULT_OUTPUT, "standard output", file, error);
+}
+
+bool file_close(File *file, Error *error) {
+    if (!file)
+        return true;
+    const bool closed = file->is_borrowed || close(file->descriptor) == 0 || errno == EINTR ||
+                        fail_with_errno(error, file->fault, file->name);
+    free(file);
+    return closed;
+}
+
+static FileFacts facts_of(const struct stat *status) {
+    return (FileFacts){
+        .is_folder = S_ISDIR(status->st_mode),
+        .is_regular = S_ISREG(status->st_mode),
+        .size = (uint64_t)status->st_size,
+        .volume = status->st_dev,
+        .index = status->st_ino,
+        .modified_ns = (int64_t)((uint64_t)status->st_mtim.tv_sec * 1000000000 + status->st_mtim.tv_nsec),
+    };
+}
+
+bool file_facts(File *file, FileFacts *facts, Error *error) {
+    struct stat status;
+    if (fstat(file->descriptor, &status) != 0)
+        return fail_with_errno(error, file->fault, file->name);
+    *facts = facts_of(&status);
+    return true;
+}
+
+// After a failed call. A stream that another program made non-blocking is waited for.
+static bool should_retry(const File *file, short event) {
+    if (errno == EAGAIN) {
+        struct pollfd request = {.fd = file->descriptor, .events = event};
+        poll(&request, 1, -1);
+        return true;
+    }
+    return errno == EINTR;
+}
+
+bool file_read_at(File *file, uint64_t offset, void *into, size_t bytes, size_t *got, Error *error) {
+    *got = 0;
+    if (offset > (uint64_t)INT64_MAX - bytes)
+        return true;
+    while (*got < bytes) {
+        const ssize_t count =
+            pread(file->descriptor, (char *)into + *got, bytes - *got, (off_t)(offset + *got));
+        if (count == 0)
+            break;
+        if (count > 0)
+            *got += (size_t)count;
+        else if (!should_retry(file, POLLIN))
+            return fail_with_errno(error, file->fault, file->name);
+    }
+    return true;
+}
+
+bool file_read_some(File *file, void *into, size_t bytes, size_t *got, Error *error) {
+    for (;;) {
+        const ssize_t count = read(file->descriptor, into, bytes);
+        *got = count > 0 ? (size_t)count : 0;
+        if (count >= 0)
+            return true;
+        if (!should_retry(file, POLLIN))
+            return fail_with_errno(error, file->fault, file->name);
+    }
+}
+
+bool file_has_data(File *file, double seconds) {
+    struct pollfd request = {.fd = file->descriptor, .events = POLLIN};
+    return poll(&request, 1, (int)(seconds * 1000 + 0.999)) > 0;
+}
+
+// At `*offset`, or without one at the file's own position.
+static bool write_all(File *file, const uint64_t *offset, const char *from, size_t bytes, Error *error) {
+    for (size_t done = 0; done < bytes;) {
+        const ssize_t count =
+            offset ? pwrite(file->descriptor, from + done, bytes - done, (off_t)(*offset + done))
+                   : write(file->descriptor, from + done, bytes - done);
+        if (count >= 0)
+            done += (size_t)count;
+        else if (!should_retry(file, POLLOUT))
+            return fail_with_errno(error, file->fault, file->name);
+    }
+    return true;
+}
+
+bool file_write(File *file, const void *from, size_t bytes, Error *error) {
+    return write_all(file, NULL, from, bytes, error);
+}
+
+bool file_write_at(File *file, uint64_t offset, const void *from, size_t bytes, Error *error) {
+    return write_all(file, &offset, from, bytes, error);
+}
+
+bool file_sync(File *file, Error *error) {
+    // Pipes and devices have nothing to sync.
+    return fdatasync(file->descriptor) == 0 || errno == EINVAL || errno == EROFS ||
+           fail_with_errno(error, file->fault, file->name);
+}
+
+bool path_facts(const char *path, FileFacts *facts, Error *error) {
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return fail_with_errno(error, FAULT_INPUT, path);
+    *facts = facts_of(&status);
+    return true;
+}
+
+bool path_replace(const char *from, const char *to, Error *error) {
+    return rename(from, to) == 0 || fail_with_errno(error, FAULT_OUTPUT, to);
+}
+
+bool path_remove(const char *path) {
+    return remove(path) == 0;
+}
+
+char *path_resolve(const char *path) {
+    char *resolved = realpath(path, NULL);
+    return resolved ? resolved : text_duplicate(path);
+}
+
+const char *path_temporary_folder(void) {
+    const char *folder = getenv("TMPDIR");
+    return folder && *folder ? folder : "/tmp";
+}
+
+static bool is_folder(DIR *folder, const struct dirent *entry) {
+    if (entry->d_type != DT_LNK && entry->d_type != DT_UNKNOWN)
+        return entry->d_type == DT_DIR;
+    struct stat status;
+    return fstatat(dirfd(folder), entry->d_name, &status, 0) == 0 && S_ISDIR(status.st_mode);
+}
+
+bool folder_list(const char *path, FolderVisitor visit, void *context, Error *error) {
+    DIR *folder = opendir(path);
+    if (!folder)
+        return fail_with_errno(error, FAULT_INPUT, path);
+    bool ok = true;
+    while (ok) {
+        errno = 0;
+        const struct dirent *entry = readdir(folder);
+        if (!entry) {
+            ok = errno == 0 || fail_with_errno(error, FAULT_INPUT, path);
+            break;
+        }
+        const char *name = entry->d_name;
+        if (strcmp(name, ".") != 0 && strcmp(name, "..") != 0)
+            ok = visit(context, name, is_folder(folder, entry), name[0] == '.', error);
+    }
+    closedir(folder);
+    return ok;
+}

@@ -1,0 +1,16 @@
+#include "platform/library.h"
+
+#include <dlfcn.h>
+#include <string.h>
+
+bool library_open(const char *name, Library **library, Error *error) {
+    *library = dlopen(name, RTLD_LAZY | RTLD_LOCAL);
+    return *library || FAIL(error, FAULT_DEVICE, "%s", dlerror());
+}
+
+LibraryFunction library_function(Library *library, const char *name) {
+    const void *address = dlsym(library, name);
+    LibraryFunction function; // ISO C has no cast for this
+    memcpy(&function, &address, sizeof function);
+    return function;
+}

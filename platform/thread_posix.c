@@ -1,0 +1,91 @@
+#include "platform/thread.h"
+
+#include "platform/cpu.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+
+_Static_assert(sizeof(pthread_mutex_t) <= sizeof(Mutex), "Mutex is too small");
+_Static_assert(sizeof(pthread_cond_t) <= sizeof(Condition), "Condition is too small");
+
+struct Thread {
+    pthread_t handle;
+    void (*body)(void *context);
+    void *context;
+};
+
+static void *run_thread(void *argument) {
+    const Thread *thread = argument;
+    cpu_enter_ieee_mode(); // it would inherit its creator's
+    thread->body(thread->context);
+    return NULL;
+}
+
+bool thread_start(void (*body)(void *context), void *context, Thread **thread, Error *error) {
+    Thread *started = malloc(sizeof *started);
+    if (!started)
+        return FAIL_NO_MEMORY(error);
+    *started = (Thread){.body = body, .context = context};
+    const int cause = pthread_create(&started->handle, NULL, run_thread, started);
+    if (cause != 0) {
+        free(started);
+        return FAIL(error, FAULT_MEMORY, "cannot start a thread: %s", strerror(cause));
+    }
+    *thread = started;
+    return true;
+}
+
+void thread_join(Thread *thread) {
+    pthread_join(thread->handle, NULL);
+    free(thread);
+}
+
+void thread_yield(void) {
+    sched_yield();
+}
+
+void mutex_init(Mutex *mutex) {
+    pthread_mutex_init((pthread_mutex_t *)mutex, NULL);
+}
+
+void mutex_destroy(Mutex *mutex) {
+    pthread_mutex_destroy((pthread_mutex_t *)mutex);
+}
+
+void mutex_lock(Mutex *mutex) {
+    pthread_mutex_lock((pthread_mutex_t *)mutex);
+}
+
+void mutex_unlock(Mutex *mutex) {
+    pthread_mutex_unlock((pthread_mutex_t *)mutex);
+}
+
+void condition_init(Condition *condition) {
+    pthread_cond_init((pthread_cond_t *)condition, NULL);
+}
+
+void condition_destroy(Condition *condition) {
+    pthread_cond_destroy((pthread_cond_t *)condition);
+}
+
+void condition_wait(Condition *condition, Mutex *mutex) {
+    pthread_cond_wait((pthread_cond_t *)condition, (pthread_mutex_t *)mutex);
+}
+
+void condition_signal(Condition *condition) {
+    pthread_cond_signal((pthread_cond_t *)condition);
+}
+
+void condition_broadcast(Condition *condition) {
+    pthread_cond_broadcast((pthread_cond_t *)condition);
+}
+
+void flag_set(Flag *flag, bool value) {
+    __atomic_store_n(&flag->value, value, __ATOMIC_SEQ_CST);
+}
+
+bool flag_get(const Flag *flag) {
+    return __atomic_load_n(&flag->value, __ATOMIC_SEQ_CST) != 0;
+}

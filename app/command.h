@@ -11,13 +11,9 @@ typedef enum {
     STATUS_INTERRUPTED = 130,
 } ExitStatus;
 
-typedef enum { DTYPE_SAME, DTYPE_FLOAT32 } Dtype;
-
 // The options that only the command line has. Their table is in flags.c.
 typedef struct {
     bool help, version, quiet;
-    Dtype dtype;
-    bool deflate;
     int size[2]; // 0 if not given
     double seconds;
     bool json;

@@ -6,11 +6,6 @@
 
 // clang-format off
 const Option flag_table[] = {
-    {"dtype", "same|float32", "The sample type to write: the input's, rounded, or float32",
-     TOPIC_OUTPUT, FOR_DENOISE, FIELD(dtype), .parse = parse_choice, .preset = "same"},
-    {"deflate", NULL, "Compress the TIFF",
-     TOPIC_OUTPUT, FOR_DENOISE | FOR_SYNTH, FIELD(deflate), .parse = parse_switch},
-
     {"size", "WxH", "The size of the frames",
      TOPIC_GENERAL, FOR_SYNTH | FOR_BENCH, FIELD(size), .parse = parse_size, .least = 1, .most = MAX_FRAME_SIDE},
 

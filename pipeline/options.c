@@ -106,6 +106,10 @@ const Option option_table[] = {
      TOPIC_OUTPUT, FOR_MEASURE, FIELD(paths.preview), .parse = parse_path},
     {"map", "FILE.tif", "Write the centres as an image of frames by lines; a .png name gives a colour picture",
      TOPIC_OUTPUT, FOR_MEASURE, FIELD(paths.map), .parse = parse_path},
+    {"dtype", "same|float32", "The sample type to write: the input's, rounded, or float32",
+     TOPIC_OUTPUT, FOR_DENOISE, FIELD(dtype), .parse = parse_choice, .preset = "same"},
+    {"deflate", NULL, "Compress the TIFF",
+     TOPIC_OUTPUT, FOR_DENOISE | FOR_SYNTH, FIELD(deflate), .parse = parse_switch},
 
     {"raw", "WxH[:FORMAT[:HEADER_BYTES]]", "Read bare frames of this size; FORMAT is u16le unless given: " RAW_FORMATS,
      TOPIC_INPUT, READING | FOR_INFO, FIELD(selection.raw), .parse = parse_raw, .least = 1, .most = MAX_FRAME_SIDE},

@@ -11,6 +11,7 @@ typedef enum { FILTER_GAUSS, FILTER_FFT, FILTER_NLM } Filter;
 typedef enum { BACKEND_AUTO, BACKEND_CPU, BACKEND_CUDA } BackendChoice;
 typedef enum { MEMORY_PINNED, MEMORY_PAGEABLE } MemoryChoice;
 typedef enum { IMAGE_GRAY, IMAGE_DENOISED, IMAGE_NORMALIZED, IMAGE_COUNT } StageImage;
+typedef enum { DTYPE_SAME, DTYPE_FLOAT32 } Dtype;
 
 enum { MAX_BLUR = 1000, MIN_WINDOW = 5, MAX_PEAKS = 64 };
 
@@ -56,6 +57,8 @@ typedef struct PipelineOptions {
     Measuring measuring;
     Execution execution;
     OutputPaths paths;
+    Dtype dtype;
+    bool deflate;
     bool profile;
     uint64_t given; // a bit for each row of the table that options_apply has set
 } Options;

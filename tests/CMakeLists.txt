@@ -16,4 +16,7 @@ foreach(source IN LISTS unit_tests)
   add_executable(${name} "${source}")
   target_link_libraries(${name} PRIVATE unit_helpers)
   add_test(NAME ${name} COMMAND ${name})
+  set_tests_properties(${name} PROPERTIES LABELS unit)
 endforeach()
+
+include(CommandLine.cmake)

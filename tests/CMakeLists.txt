@@ -19,4 +19,5 @@ foreach(source IN LISTS unit_tests)
   set_tests_properties(${name} PROPERTIES LABELS unit)
 endforeach()
 
+add_subdirectory(stand_in)
 include(CommandLine.cmake)

@@ -1,6 +1,7 @@
 // Everything that a run leaves behind: results, checksum, counts, stage images and pictures.
 #pragma once
 
+#include "io/whole_file.h"
 #include "pipeline/run.h"
 
 typedef struct Outputs Outputs;
@@ -8,9 +9,11 @@ typedef struct Outputs Outputs;
 typedef struct {
     uint64_t frames, records;
     uint64_t statuses[ROW_STATUS_COUNT];
-    uint32_t checksum;                // CRC-32 of the records without `source`
-    uint32_t last_source, last_frame; // the last frame written, if there is one
-    char partial_path[1024];          // where an unfinished run's results were kept, or empty
+    uint32_t checksum;                 // CRC-32 of the records without `source`
+    uint32_t last_source, last_frame;  // the last frame written, if there is one
+    char partial_path[KEPT_PATH_SIZE]; // where an unfinished run's results were kept, or empty
+    char earlier_path[KEPT_PATH_SIZE]; // where a run with problems put the results file that it found, or
+                                       // empty
 } OutputTotals;
 
 typedef enum {
@@ -24,5 +27,7 @@ bool outputs_open(const Options *options, const Feed *feed, ResultsPolicy policy
 // All but `on_problem`.
 Sink outputs_sink(Outputs *outputs);
 // Gives complete outputs their names. Otherwise it keeps what is done under a name that says it is partial,
-// and leaves earlier files alone. `had_problems`: some input could not be read. Frees `outputs`.
+// and leaves earlier files alone. `had_problems`: some input could not be read, so an earlier results file
+// may hold more and is set aside, not replaced. A run that had problems and no frames writes nothing. Frees
+// `outputs`.
 bool outputs_close(Outputs *outputs, bool complete, bool had_problems, OutputTotals *totals, Error *error);

@@ -18,6 +18,8 @@ typedef struct {
 bool file_open(const char *path, File **file, Error *error); // to read; "-" is standard input
 // To write and read back, emptied first. With `exclusive`, a file that exists is an error.
 bool file_create(const char *path, bool exclusive, File **file, Error *error);
+// To write at the end of what exists: a pipe, a device, or a file that the shell has opened.
+bool file_append(const char *path, File **file, Error *error);
 bool file_standard_output(File **file, Error *error);
 bool file_close(File *file, Error *error); // frees it either way; NULL is fine
 
@@ -30,6 +32,7 @@ bool file_read_some(File *file, void *into, size_t bytes, size_t *got, Error *er
 bool file_has_data(File *file, double seconds);
 bool file_write(File *file, const void *from, size_t bytes, Error *error);
 bool file_write_at(File *file, uint64_t offset, const void *from, size_t bytes, Error *error);
+bool file_truncate(File *file, uint64_t size, Error *error);
 bool file_sync(File *file, Error *error);
 
 bool path_facts(const char *path, FileFacts *facts, Error *error);

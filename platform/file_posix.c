@@ -56,6 +56,10 @@ bool file_create(const char *path, bool exclusive, File **file, Error *error) {
     return adopt(descriptor, false, FAULT_OUTPUT, path, file, error);
 }
 
+bool file_append(const char *path, File **file, Error *error) {
+    return adopt(open(path, O_WRONLY | O_APPEND | O_CLOEXEC), false, FAULT_OUTPUT, path, file, error);
+}
+
 bool file_standard_output(File **file, Error *error) {
     return adopt(STDOUT_FILENO, true, FAULT_OUTPUT, "standard output", file, error);
 }
@@ -151,6 +155,10 @@ bool file_write(File *file, const void *from, size_t bytes, Error *error) {
 
 bool file_write_at(File *file, uint64_t offset, const void *from, size_t bytes, Error *error) {
     return write_all(file, &offset, from, bytes, error);
+}
+
+bool file_truncate(File *file, uint64_t size, Error *error) {
+    return ftruncate(file->descriptor, (off_t)size) == 0 || fail_with_errno(error, file->fault, file->name);
 }
 
 bool file_sync(File *file, Error *error) {

@@ -1,0 +1,18 @@
+// Keeps outputs from replacing inputs or each other, under whatever names and links they go.
+#pragma once
+
+#include "platform/file.h"
+
+enum { MAX_GUARDED_OUTPUTS = 16 };
+
+// Zeroed, it guards nothing. The paths must outlive it.
+typedef struct {
+    size_t count, existing;
+    const char *paths[MAX_GUARDED_OUTPUTS];
+    FileFacts facts[MAX_GUARDED_OUTPUTS]; // `is_regular` if there is a file to replace
+} OutputGuard;
+
+// Refuses an output that is the same file as an earlier one. Both functions pass over NULL.
+bool guard_add_output(OutputGuard *guard, const char *path, Error *error);
+// Refuses an input that one of the outputs would replace.
+bool guard_check_input(const OutputGuard *guard, const char *path, Error *error);

@@ -1,0 +1,46 @@
+// A file that appears whole or not at all: it grows as NAME.tmp and is renamed when it is complete.
+// A symbolic link is followed. Devices, pipes and "-", which is standard output, are written to as they are.
+#pragma once
+
+#include "platform/error.h"
+
+#include <stddef.h>
+#include <stdint.h>
+
+enum { KEPT_PATH_SIZE = 1024 };
+
+// With WRITE_ANYWHERE, what is meant for a device or a pipe waits in the temporary folder until the commit.
+typedef enum { WRITE_IN_ORDER, WRITE_ANYWHERE } WriteOrder;
+
+typedef struct WholeFile WholeFile;
+
+bool write_whole_file(const char *path, const void *bytes, size_t count, Error *error);
+
+bool whole_file_open(const char *path, WriteOrder order, WholeFile **file, Error *error);
+// Appends. If that fails, the file is as it was before, and what it holds can still be kept.
+bool whole_file_write(WholeFile *file, const void *bytes, size_t count, Error *error);
+const char *whole_file_path(const WholeFile *file); // as it was given
+uint64_t whole_file_size(const WholeFile *file);
+// These two need WRITE_ANYWHERE, and stay within what has been written.
+bool whole_file_write_at(WholeFile *file, uint64_t offset, const void *bytes, size_t count, Error *error);
+bool whole_file_read_at(WholeFile *file, uint64_t offset, void *into, size_t count, Error *error);
+
+typedef enum {
+    FINISH_REPLACE,      // it takes its name, in place of an earlier file
+    FINISH_KEEP_EARLIER, // likewise, but an earlier a.csv is renamed to a.earlier.csv
+    FINISH_PARTIAL,      // it becomes a.partial.csv, and an earlier a.csv stays
+} Finish;
+
+// These three free the file. No name with "earlier" or "partial" is ever replaced: a.partial-2.csv comes
+// next. `kept`, if not NULL, has KEPT_PATH_SIZE bytes and receives that name if there is one.
+bool whole_file_finish(WholeFile *file, Finish finish, char *kept, Error *error);
+bool whole_file_commit(WholeFile *file, Error *error); // with FINISH_REPLACE
+void whole_file_discard(WholeFile *file);              // NULL is fine
+
+// Whether the path is a device, a pipe or a standard stream, which writing does not replace.
+bool output_is_stream(const char *path);
+bool output_is_standard(const char *path); // standard output
+// Where the file's own name begins, after its folders.
+size_t output_name_start(const char *path);
+// Whatever the case. `suffix` is in lower case.
+bool output_has_suffix(const char *path, const char *suffix);

@@ -33,12 +33,12 @@ bool file_has_data(File *file, double seconds);
 bool file_write(File *file, const void *from, size_t bytes, Error *error);
 bool file_write_at(File *file, uint64_t offset, const void *from, size_t bytes, Error *error);
 bool file_truncate(File *file, uint64_t size, Error *error);
-bool file_sync(File *file, Error *error);
 
 bool path_facts(const char *path, FileFacts *facts, Error *error);
-bool path_replace(const char *from, const char *to, Error *error); // an atomic rename
+// An atomic rename. A file that was there passes its permissions on.
+bool path_replace(const char *from, const char *to, Error *error);
 bool path_remove(const char *path);
-// Where symbolic links lead, for free(). A path that does not exist comes back as it is.
+// Where symbolic links lead, even to nothing, for free(). Any other path that does not exist stays as it is.
 char *path_resolve(const char *path);
 const char *path_temporary_folder(void);
 

@@ -5,6 +5,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -49,10 +50,7 @@ bool file_open(const char *path, File **file, Error *error) {
 }
 
 bool file_create(const char *path, bool exclusive, File **file, Error *error) {
-    // A writer that is also a pipe's reader would never learn that the real one has left.
-    struct stat status;
-    const int access = stat(path, &status) == 0 && !S_ISREG(status.st_mode) ? O_WRONLY : O_RDWR;
-    const int descriptor = open(path, access | O_CREAT | O_CLOEXEC | (exclusive ? O_EXCL : O_TRUNC), 0666);
+    const int descriptor = open(path, O_RDWR | O_CREAT | O_CLOEXEC | (exclusive ? O_EXCL : O_TRUNC), 0666);
     return adopt(descriptor, false, FAULT_OUTPUT, path, file, error);
 }
 
@@ -161,12 +159,6 @@ bool file_truncate(File *file, uint64_t size, Error *error) {
     return ftruncate(file->descriptor, (off_t)size) == 0 || fail_with_errno(error, file->fault, file->name);
 }
 
-bool file_sync(File *file, Error *error) {
-    // Pipes and devices have nothing to sync.
-    return fdatasync(file->descriptor) == 0 || errno == EINVAL || errno == EROFS ||
-           fail_with_errno(error, file->fault, file->name);
-}
-
 bool path_facts(const char *path, FileFacts *facts, Error *error) {
     struct stat status;
     if (stat(path, &status) != 0)
@@ -176,6 +168,9 @@ bool path_facts(const char *path, FileFacts *facts, Error *error) {
 }
 
 bool path_replace(const char *from, const char *to, Error *error) {
+    struct stat old;
+    if (stat(to, &old) == 0)
+        chmod(from, old.st_mode & 0777);
     return rename(from, to) == 0 || fail_with_errno(error, FAULT_OUTPUT, to);
 }
 
@@ -183,9 +178,31 @@ bool path_remove(const char *path) {
     return remove(path) == 0;
 }
 
+// Replaces the path of a symbolic link with the path of its target.
+static bool follow_link(char path[PATH_MAX]) {
+    char target[PATH_MAX];
+    const ssize_t length = readlink(path, target, sizeof target);
+    if (length <= 0)
+        return false;
+    const char *slash = strrchr(path, '/');
+    const size_t kept = slash && target[0] != '/' ? (size_t)(slash - path) + 1 : 0;
+    if (kept + (size_t)length >= PATH_MAX)
+        return false;
+    memcpy(path + kept, target, (size_t)length);
+    path[kept + (size_t)length] = '\0';
+    return true;
+}
+
 char *path_resolve(const char *path) {
     char *resolved = realpath(path, NULL);
-    return resolved ? resolved : text_duplicate(path);
+    if (resolved)
+        return resolved;
+    char dangling[PATH_MAX];
+    if (errno != ENOENT || snprintf(dangling, sizeof dangling, "%s", path) >= PATH_MAX)
+        return text_duplicate(path);
+    for (int links = 0; links < 40 && follow_link(dangling); links++) {
+    }
+    return text_duplicate(dangling);
 }
 
 const char *path_temporary_folder(void) {

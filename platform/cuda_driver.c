@@ -49,9 +49,8 @@ static bool initialise(Error *error) {
 }
 
 static bool load(Error *error) {
-    const char *chosen = getenv("PIPELINE_CUDA_DRIVER");
     Library *library = NULL;
-    if (!library_open(chosen && *chosen ? chosen : SYSTEM_DRIVER, &library, error)) {
+    if (!library_open(SYSTEM_DRIVER, &library, error)) {
         error_prefix(error, "no NVIDIA driver");
         return false;
     }

@@ -118,7 +118,6 @@ typedef struct {
 extern CudaDriver cuda;
 
 // Loads and initialises the driver, once. The error says why there is no usable one.
-// The variable PIPELINE_CUDA_DRIVER names a library to load in place of the system's.
 bool cuda_driver_load(Error *error);
 bool cuda_succeeded(CuResult result, const char *call, Error *error);
 

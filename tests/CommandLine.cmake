@@ -23,6 +23,6 @@ foreach(source IN LISTS command_line_tests)
   add_command_line_test(cli "${source}")
   if(TARGET stand_in)
     add_command_line_test(stand_in "${source}" PIPELINE_TEST_BACKEND=cuda
-                          "PIPELINE_CUDA_DRIVER=$<TARGET_FILE:stand_in>")
+                          "LD_LIBRARY_PATH=$<TARGET_FILE_DIR:stand_in>")
   endif()
 endforeach()

@@ -1,6 +1,7 @@
 // What the commands share: their arguments, their exit statuses and their way of speaking to the user.
 #pragma once
 
+#include "io/scene.h"
 #include "pipeline/options.h"
 
 typedef enum {
@@ -15,6 +16,9 @@ typedef enum {
 typedef struct {
     bool help, version, quiet;
     int size[2]; // 0 if not given
+    Scene scene; // without its size
+    int frame_count;
+    const char *truth;
     double seconds;
     bool json;
     const char *html;

@@ -8,6 +8,18 @@
 const Option flag_table[] = {
     {"size", "WxH", "The size of the frames",
      TOPIC_GENERAL, FOR_SYNTH | FOR_BENCH, FIELD(size), .parse = parse_size, .least = 1, .most = MAX_FRAME_SIDE},
+    {"frames", "N", "How many frames",
+     TOPIC_GENERAL, FOR_SYNTH, FIELD(frame_count), .parse = parse_integer, .least = 1, .most = INT32_MAX, .preset = "16"},
+    {"sigma", "S", "The line's width along a row, in pixels",
+     TOPIC_GENERAL, FOR_SYNTH, FIELD(scene.sigma), .parse = parse_number, .least = 0.1, .most = MAX_FRAME_SIDE, .preset = "3"},
+    {"amplitude", "LEVEL", "The line's height in gray levels, one for each photon; samples clip at 65535",
+     TOPIC_GENERAL, FOR_SYNTH, FIELD(scene.amplitude), .parse = parse_number, .most = 1e7, .preset = "3000"},
+    {"offset", "LEVEL", "The level of the background",
+     TOPIC_GENERAL, FOR_SYNTH, FIELD(scene.offset), .parse = parse_number, .most = UINT16_MAX, .preset = "100"},
+    {"seed", "N", "Each seed gives other noise",
+     TOPIC_GENERAL, FOR_SYNTH, FIELD(scene.seed), .parse = parse_integer, .most = INT32_MAX, .preset = "1"},
+    {"truth", "FILE.csv", "Where to write the true values; without it, OUT.truth.csv",
+     TOPIC_OUTPUT, FOR_SYNTH, FIELD(truth), .parse = parse_path},
 
     {"seconds", "S", "About how long to measure",
      TOPIC_GENERAL, FOR_BENCH | FOR_DOCTOR, FIELD(seconds), .parse = parse_number, .least = 0.01, .most = 86400,

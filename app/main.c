@@ -35,8 +35,10 @@ const Command command_table[] = {
     {"synth", FOR_SYNTH, "pipeline synth -o OUT.tif",
      "Write a test stack and its true values",
      "A stack to try the program on\n"
-     "pipeline synth -o test.tif --size 640x480\n",
-     .needs_output = true,
+     "pipeline synth -o test.tif\n"
+     "A faint, wide line in 100 large frames\n"
+     "pipeline synth -o faint.tif --size 2048x2048 --frames 100 --sigma 8 --amplitude 40\n",
+     .needs_output = true, .run = command_synth,
     },
 
     {"bench", FOR_BENCH, "pipeline bench -o REPORT.json",

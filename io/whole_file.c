@@ -62,8 +62,7 @@ bool output_has_suffix(const char *path, const char *suffix) {
     return true;
 }
 
-// Where the suffix begins, taking .csv.gz as one; the end if there is none.
-static size_t suffix_start(const char *path) {
+size_t output_suffix_start(const char *path) {
     const size_t start = output_name_start(path), length = strlen(path);
     const size_t end = output_has_suffix(path, ".gz") ? length - 3 : length;
     for (size_t at = end; at-- > start && end - at <= LONGEST_SUFFIX;)
@@ -213,7 +212,7 @@ static bool copy_to_stream(WholeFile *file, Error *error) {
 static bool set_aside(const WholeFile *file, const char *from, const char *word, char *kept, Error *error) {
     Buffer name = {0};
     File *claim = NULL;
-    bool ok = create_beside(file->target, suffix_start(file->target), word, &name, &claim, error);
+    bool ok = create_beside(file->target, output_suffix_start(file->target), word, &name, &claim, error);
     if (ok && !(file_close(claim, error) && path_replace(from, name.data, error))) {
         path_remove(name.data);
         ok = false;

@@ -42,5 +42,7 @@ bool output_is_stream(const char *path);
 bool output_is_standard(const char *path); // standard output
 // Where the file's own name begins, after its folders.
 size_t output_name_start(const char *path);
+// Where its suffix begins, taking .csv.gz as one; the end if it has none.
+size_t output_suffix_start(const char *path);
 // Whatever the case. `suffix` is in lower case.
 bool output_has_suffix(const char *path, const char *suffix);

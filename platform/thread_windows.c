@@ -1,5 +1,6 @@
 #include "platform/thread.h"
 
+#include "platform/cpu.h"
 #include "platform/system_windows.h"
 
 #include <process.h>
@@ -29,6 +30,7 @@ static unsigned __stdcall run_thread(void *argument) {
     const Thread *thread = argument;
     if (windows_spans_processor_groups())
         move_to_next_processor_group();
+    cpu_enter_ieee_mode();
     thread->body(thread->context);
     return 0;
 }

@@ -25,11 +25,12 @@ pipeline_add_cpu_kernels(pipeline_core)
 pipeline_add_cuda_kernels(pipeline_core)
 
 file(GLOB app_sources CONFIGURE_DEPENDS app/*.c)
-if(app_sources)
-  add_executable(pipeline ${app_sources})
-  target_link_libraries(pipeline PRIVATE pipeline_core)
-  set_target_properties(pipeline PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
-endif()
+add_executable(pipeline ${app_sources})
+target_link_libraries(pipeline PRIVATE pipeline_core)
+set_target_properties(pipeline PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin"
+                                          RUNTIME_OUTPUT_DIRECTORY_RELEASE "${PROJECT_BINARY_DIR}/bin")
+
+include(cmake/Libraries.cmake)
 
 if(PIPELINE_TESTS)
   enable_testing()

@@ -4,6 +4,16 @@ option(PIPELINE_WERROR "Treat compiler warnings as errors" OFF)
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
+# With several configurations, a plain `cmake --build` would make the first, which is Debug. Ninja can be told
+# otherwise. Visual Studio cannot, so there Debug is optimised too.
+if(CMAKE_GENERATOR STREQUAL "Ninja Multi-Config" AND "Release" IN_LIST CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_DEFAULT_BUILD_TYPE Release CACHE STRING "What `cmake --build` makes without --config")
+endif()
+string(COMPARE NOTEQUAL "${CMAKE_VS_PLATFORM_NAME}" "" visual_studio)
+option(PIPELINE_OPTIMISE_DEBUG "Compile the Debug configuration as RelWithDebInfo" ${visual_studio})
+if(PIPELINE_OPTIMISE_DEBUG)
+  set(CMAKE_C_FLAGS_DEBUG "${CMAKE_C_FLAGS_RELWITHDEBINFO}")
+endif()
 
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_STANDARD_REQUIRED ON)
@@ -21,6 +31,7 @@ if(NOT WIN32)
 endif()
 if(MSVC)
   target_compile_options(pipeline_settings INTERFACE /W3 /fp:precise /utf-8 $<$<BOOL:${PIPELINE_WERROR}>:/WX>)
+  target_compile_definitions(pipeline_settings INTERFACE _CRT_SECURE_NO_WARNINGS)
 else()
   # Compilers fuse a * b + c where they like, which would change the bits from build to build.
   target_compile_options(pipeline_settings INTERFACE

@@ -14,6 +14,11 @@ else()
   set(PIPELINE_AVX2_FLAGS -mavx2 -mfma)
   set(PIPELINE_AVX512_FLAGS -mavx2 -mfma -mavx512f -mavx512bw -mavx512dq -mavx512vl)
 endif()
+# Windows aligns the stack to 16 bytes, and gcc spills wider vectors as if it were more.
+if(MINGW AND CMAKE_C_COMPILER_ID STREQUAL "GNU")
+  list(APPEND PIPELINE_AVX2_FLAGS -Wa,-muse-unaligned-vector-move)
+  list(APPEND PIPELINE_AVX512_FLAGS -Wa,-muse-unaligned-vector-move)
+endif()
 
 function(pipeline_add_cpu_kernels target)
   file(GLOB sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/kernels/cpu/simd/*.c")

@@ -1,8 +1,12 @@
 # The libraries that the product links.
 option(PIPELINE_STATIC "Link every library but the C library statically" OFF)
 
-find_package(Threads REQUIRED)
 add_library(pipeline_dependencies INTERFACE)
+if(NOT WIN32)
+  set(PIPELINE_SYSTEM_LIBRARIES -lpthread -ldl -lm)
+elseif(MINGW)
+  target_link_options(pipeline_dependencies INTERFACE $<$<BOOL:${PIPELINE_STATIC}>:-static> LINKER:--stack,8388608)
+endif()
 
 set(usual_suffixes ${CMAKE_FIND_LIBRARY_SUFFIXES})
 if(PIPELINE_STATIC)
@@ -28,16 +32,17 @@ if(PIPELINE_STATIC)
   endforeach()
   if("webp" IN_LIST tiff_needs)
     find_library(PIPELINE_sharpyuv_LIBRARY sharpyuv)
-    list(APPEND tiff_codecs "$<$<BOOL:${PIPELINE_sharpyuv_LIBRARY}>:${PIPELINE_sharpyuv_LIBRARY}>")
+    if(PIPELINE_sharpyuv_LIBRARY)
+      list(APPEND tiff_codecs "${PIPELINE_sharpyuv_LIBRARY}")
+    endif()
   endif()
   if("Lerc" IN_LIST tiff_needs)
-    list(APPEND tiff_codecs -l:libstdc++.a -static-libgcc)
+    list(PREPEND PIPELINE_SYSTEM_LIBRARIES -l:libstdc++.a -static-libgcc)
   endif()
 endif()
 set(CMAKE_FIND_LIBRARY_SUFFIXES ${usual_suffixes})
 
 target_include_directories(pipeline_dependencies SYSTEM INTERFACE
   ${TIFF_INCLUDE_DIRS} ${PNG_INCLUDE_DIRS} ${ZLIB_INCLUDE_DIRS} "${JANSSON_INCLUDE_DIR}")
-target_link_libraries(pipeline_dependencies INTERFACE
-  ${TIFF_LIBRARIES} ${tiff_codecs} ${PNG_LIBRARY} ${ZLIB_LIBRARIES} "${JANSSON_LIBRARY}"
-  Threads::Threads ${CMAKE_DL_LIBS} $<$<BOOL:${UNIX}>:m>)
+set(PIPELINE_LIBRARY_FILES ${TIFF_LIBRARIES} ${tiff_codecs} ${PNG_LIBRARY} ${ZLIB_LIBRARIES} ${JANSSON_LIBRARY})
+target_link_libraries(pipeline_dependencies INTERFACE ${PIPELINE_LIBRARY_FILES} ${PIPELINE_SYSTEM_LIBRARIES})

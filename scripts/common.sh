@@ -1,0 +1,85 @@
+# shellcheck shell=bash
+# What the scripts share. They all work from the project's root.
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/pipeline
+export CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
+export CTEST_PARALLEL_LEVEL=${CTEST_PARALLEL_LEVEL:-$(nproc)}
+
+say() { printf '== %s\n' "$*" >&2; }
+
+fail() {
+    printf '%s: %s\n' "$0" "$*" >&2
+    exit 1
+}
+
+# Shows a command's output only if it fails.
+quietly() {
+    local output
+    output=$("$@" 2>&1) || fail "$(printf '%s failed:\n%s' "$*" "$output")"
+}
+
+as_root() {
+    if ((EUID == 0)); then
+        "$@"
+    elif command -v sudo >/dev/null; then
+        sudo "$@"
+    else
+        fail "there is no sudo; please run as root: $*"
+    fi
+}
+
+install_packages() {
+    if ! command -v apt-get >/dev/null; then
+        say "This is not Debian or Ubuntu, so have your system's equivalents of these installed: $*"
+        return
+    fi
+    local package missing=()
+    for package; do
+        [[ $(dpkg-query -Wf '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] || missing+=("$package")
+    done
+    ((${#missing[@]})) || return 0
+    say "Installing ${missing[*]}"
+    as_root apt-get update -qq || say "Not every package list could be updated"
+    quietly as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends "${missing[@]}"
+}
+
+install_build_tools() {
+    install_packages build-essential cmake ninja-build libtiff-dev libpng-dev zlib1g-dev libjansson-dev
+}
+
+# Installs a requirements file into .venv, and puts that first in PATH.
+install_python_packages() {
+    if [[ ! -x .venv/bin/pip ]]; then
+        install_packages python3 python3-venv
+        python3 -m venv .venv
+    fi
+    export VIRTUAL_ENV=$PWD/.venv PATH=$PWD/.venv/bin:$PATH
+    quietly pip install -r "$1"
+}
+
+install_test_tools() {
+    install_build_tools
+    install_packages libcmocka-dev
+    install_python_packages tests/requirements.txt
+}
+
+# configure FOLDER [CMAKE OPTION...]
+configure() {
+    local generator=(-G Ninja)
+    [[ ! -e $1/CMakeCache.txt ]] || generator=()
+    quietly cmake -S . "${generator[@]}" -B "$@"
+}
+
+# build FOLDER [CMAKE OPTION...]
+build() {
+    say "Building in $1"
+    configure "$@"
+    if [[ -t 1 ]]; then cmake --build "$1"; else quietly cmake --build "$1"; fi
+}
+
+# run_tests FOLDER [CTEST OPTION...]
+run_tests() {
+    ctest --output-on-failure --no-tests=error --timeout 900 --test-dir "$@"
+}

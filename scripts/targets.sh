@@ -1,0 +1,133 @@
+# shellcheck shell=bash disable=SC2154
+# Builds for other machines: their compilers, and static libraries made from this distribution's source packages.
+
+# CUDA 12 still serves the GTX 10 series, and this gcc links against glibc 2.17. Both are from conda-forge.
+tools=$cache/cuda12
+
+install_conda_tools() {
+    [[ ! -x $tools/bin/nvcc ]] || return 0
+    local conda
+    conda=$(command -v micromamba || command -v mamba || command -v conda) || return 1
+    say "Installing CUDA 12 and gcc into $tools"
+    quietly "$conda" create -y -p "$tools" --override-channels -c conda-forge \
+        cuda-nvcc-impl=12 gxx_impl_linux-64=13 sysroot_linux-64=2.17
+}
+
+# Sets `libraries`, and `target_options` for CMake. The target is windows, arm64 or portable.
+choose_target() {
+    libraries=$cache/$1
+    target_options=(-DCMAKE_PREFIX_PATH="$libraries" -DCMAKE_FIND_ROOT_PATH="$libraries"
+        -DCMAKE_FIND_ROOT_PATH_MODE_{LIBRARY,INCLUDE,PACKAGE}=ONLY)
+    case $1 in
+    windows)
+        install_packages g++-mingw-w64-x86-64-win32
+        target_options+=(-DCMAKE_TOOLCHAIN_FILE="$PWD/cmake/toolchains/windows.cmake")
+        ;;
+    arm64)
+        install_packages g++-aarch64-linux-gnu
+        target_options+=(-DCMAKE_TOOLCHAIN_FILE="$PWD/cmake/toolchains/arm64.cmake")
+        ;;
+    portable)
+        if install_conda_tools; then
+            target_options+=(-DCMAKE_C_COMPILER="$tools/bin/x86_64-conda-linux-gnu-gcc"
+                -DCMAKE_CXX_COMPILER="$tools/bin/x86_64-conda-linux-gnu-g++")
+        else
+            say "Without micromamba, mamba or conda, the packages will need this machine's glibc"
+        fi
+        ;;
+    *) fail "there is no target '$1'; there are windows, arm64 and portable" ;;
+    esac
+}
+
+# Source packages are unpacked here, with apt lists of our own: the system's settings stay as they are.
+sources=$cache/sources
+apt=$sources/apt
+apt_options=(-o Dir::Etc::SourceList=/dev/null -o Dir::Etc::SourceParts="$apt/sources"
+    -o Dir::State::Lists="$apt/lists" -o Dir::Cache="$apt")
+
+list_sources() {
+    local list
+    mkdir -p "$apt"/{sources,lists/partial}
+    for list in /etc/apt/sources.list /etc/apt/sources.list.d/{debian,ubuntu}.sources; do
+        [[ ! -e $list ]] ||
+            sed -E 's/^deb /deb-src /; s/^Types:.*/Types: deb-src/' "$list" >"$apt/sources/${list##*/}"
+    done
+    quietly apt-get "${apt_options[@]}" update
+}
+
+# The newest version that the mirror really has.
+fetch_source() {
+    local version
+    for version in $(apt-cache "${apt_options[@]}" showsrc --only-source "$1" | sed -n 's/^Version: //p' | sort -ruV); do
+        if (cd "$apt" && apt-get "${apt_options[@]}" source --only-source "$1=$version") &>"$apt/log"; then
+            mv "$apt/$1"-*/ "$sources/$1"
+            return
+        fi
+        say "$1 $version is listed but cannot be fetched"
+    done
+    fail "cannot get the source package $1: $(tail "$apt/log")"
+}
+
+fetch_sources() {
+    local name
+    rm -rf "$apt"
+    for name; do
+        [[ ! -d $sources/$name ]] || continue
+        [[ -d $apt ]] || list_sources
+        fetch_source "$name"
+    done
+    rm -rf "$apt"
+}
+
+# build_library SOURCE_PACKAGE[/FOLDER] TARGET 'HEADER...' [CMAKE OPTION...]: just the archive and those headers.
+build_library() {
+    local name=${1%%/*} source=$sources/$1 work=$libraries/work target=$2 headers=$3 header
+    shift 3
+    rm -rf "$work"
+    quietly cmake -S "$source" -B "$work" -G Ninja "${target_options[@]}" -DCMAKE_BUILD_TYPE=Release \
+        -DCMAKE_C_FLAGS_RELEASE="-O2 -DNDEBUG -fPIC" -DCMAKE_POLICY_VERSION_MINIMUM=3.5 -DBUILD_SHARED_LIBS=OFF "$@"
+    quietly cmake --build "$work" --target "$target"
+    find "$work" -name '*.a' -type f -exec cp {} "$libraries/lib" \;
+    for header in $headers; do
+        cp "$(find "$work" "$sources/$name" -name "$header" -print -quit)" "$libraries/include"
+    done
+    cp "$sources/$name/debian/copyright" "$libraries/licences/$name.txt"
+    rm -rf "$work"
+}
+
+# libtiff gets no JBIG codec, which is under the GPL, and no LERC or WebP, which no camera writes.
+build_libraries() {
+    local recipe
+    recipe=$({ declare -f build_library build_libraries && echo "${target_options[*]//$PWD/}"; } | sha256sum)
+    [[ $(cat "$libraries/recipe" 2>/dev/null) != "$recipe" ]] || return 0
+    say "Building the libraries in $libraries, once"
+    install_packages build-essential cmake ninja-build dpkg-dev
+    fetch_sources zlib libdeflate libzstd xz-utils libjpeg-turbo libpng1.6 tiff jansson cmocka
+    rm -rf "$libraries"
+    mkdir -p "$libraries"/{lib/pkgconfig,include,licences}
+    build_library zlib zlibstatic 'zlib.h zconf.h'
+    [[ -e $sources/libdeflate/CMakeLists.txt ]] || cp cmake/libdeflate.cmake "$sources/libdeflate/CMakeLists.txt"
+    build_library libdeflate libdeflate_static libdeflate.h
+    build_library libzstd/build/cmake libzstd_static 'zstd.h zstd_errors.h' \
+        -DZSTD_{BUILD_PROGRAMS,LEGACY_SUPPORT,MULTITHREAD_SUPPORT}=OFF
+    build_library xz-utils liblzma lzma.h
+    cp -r "$sources/xz-utils/src/liblzma/api/lzma" "$libraries/include"
+    build_library libjpeg-turbo jpeg-static 'jpeglib.h jconfig.h jmorecfg.h jerror.h' -DWITH_SIMD=OFF
+    build_library libpng1.6 png_static 'png.h pngconf.h pnglibconf.h' -DPNG_{SHARED,HARDWARE_OPTIMIZATIONS}=OFF
+    build_library tiff tiff 'tiff.h tiffio.h tiffconf.h tiffvers.h' -DCMAKE_C_FLAGS=-DLZMA_API_STATIC \
+        -D{jbig,lerc,webp,cxx,tiff-tools,tiff-tests,tiff-contrib,tiff-docs}=OFF
+    echo "Libs.private: -lzstd -llzma -ljpeg -ldeflate -lz" >"$libraries/lib/pkgconfig/libtiff-4.pc"
+    build_library jansson jansson 'jansson.h jansson_config.h' -DJANSSON_{BUILD_DOCS,EXAMPLES}=OFF \
+        -DJANSSON_WITHOUT_TESTS=ON
+    build_library cmocka cmocka cmocka.h -DWITH_EXAMPLES=OFF
+    rm "$libraries/licences/cmocka.txt" # only the tests link it
+    [[ $libraries != */windows ]] || cp /usr/share/doc/mingw-w64-common/copyright "$libraries/licences/mingw-w64.txt"
+    echo "$recipe" >"$libraries/recipe"
+}
+
+# build_for TARGET [CMAKE OPTION...] builds in build-TARGET.
+build_for() {
+    choose_target "$1"
+    build_libraries
+    build "build-$1" "${target_options[@]}" -DPIPELINE_STATIC=ON -DPIPELINE_LICENCES="$libraries/licences" "${@:2}"
+}

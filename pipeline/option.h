@@ -2,6 +2,7 @@
 #pragma once
 
 #include "platform/error.h"
+#include "platform/text.h"
 
 #include <stddef.h>
 #include <stdint.h>
@@ -76,8 +77,6 @@ OptionParser parse_odd_extent; // int[3] from N or X,Y,Z
 OptionParser parse_interval;   // double[2] from MIN:MAX, either of which may be left out
 
 // For parsers of other syntaxes. Each takes its item off the front of `*text`, or returns false.
-bool take_text(const char **text, const char *expected);
-bool take_whole(const char **text, int64_t least, int64_t most, int64_t *value);
 bool take_integer(const char **text, const Option *option, int *value);
 bool take_number(const char **text, const Option *option, double *value);
 bool take_choice(const char **text, const char *choices, int *index); // a whole word of "a|b|c"

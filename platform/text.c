@@ -1,0 +1,70 @@
+#include "platform/text.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_DIGITS = 64, LARGEST_EXPONENT = 999 };
+
+static size_t count_digits(const char *text) {
+    return strspn(text, "0123456789");
+}
+
+bool take_text(const char **text, const char *expected) {
+    const size_t length = strlen(expected);
+    if (strncmp(*text, expected, length) != 0)
+        return false;
+    *text += length;
+    return true;
+}
+
+static bool take_sign(const char **text) {
+    return !take_text(text, "+") && take_text(text, "-");
+}
+
+bool take_whole(const char **text, int64_t least, int64_t most, int64_t *value) {
+    const char *rest = *text;
+    const bool is_negative = take_sign(&rest);
+    const size_t digits = count_digits(rest);
+    int64_t size = 0;
+    for (size_t i = 0; i < digits; i++) {
+        const int digit = rest[i] - '0';
+        if (size > (INT64_MAX - digit) / 10)
+            return false;
+        size = size * 10 + digit;
+    }
+    const int64_t whole = is_negative ? -size : size;
+    if (digits == 0 || whole < least || whole > most)
+        return false;
+    *text = rest + digits;
+    *value = whole;
+    return true;
+}
+
+bool take_real(const char **text, double least, double most, double *value) {
+    const char *rest = *text;
+    const bool is_negative = take_sign(&rest);
+    const char *whole = rest;
+    const size_t whole_digits = count_digits(whole);
+    rest += whole_digits;
+    const size_t decimals = take_text(&rest, ".") ? count_digits(rest) : 0;
+    const char *fraction = rest;
+    rest += decimals;
+    if (whole_digits + decimals == 0 || whole_digits + decimals > MOST_DIGITS)
+        return false;
+    int64_t exponent = 0;
+    if ((take_text(&rest, "e") || take_text(&rest, "E")) &&
+        !take_whole(&rest, -LARGEST_EXPONENT, LARGEST_EXPONENT, &exponent))
+        return false;
+    // strtod rounds correctly but takes the locale's decimal point, so it gets the number without one.
+    char plain[MOST_DIGITS + 16];
+    (void)snprintf(plain, sizeof plain, "%.*s%.*se%d", (int)whole_digits, whole, (int)decimals, fraction,
+                   (int)exponent - (int)decimals);
+    const double size = strtod(plain, NULL);
+    const double number = is_negative && size > 0 ? -size : size;
+    if (number < least || number > most)
+        return false;
+    *text = rest;
+    *value = number;
+    return true;
+}

@@ -1,0 +1,10 @@
+// Reads words and numbers, whatever the locale. Each takes its item off the front of `*text`, or returns
+// false and leaves both the text and the value alone.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+bool take_text(const char **text, const char *expected);
+bool take_whole(const char **text, int64_t least, int64_t most, int64_t *value);
+bool take_real(const char **text, double least, double most, double *value);

@@ -17,6 +17,7 @@ if(WIN32)
   list(APPEND driver system_windows.c)
 else()
   list(APPEND driver system_posix.c)
+  set_source_files_properties(system_posix.c PROPERTIES COMPILE_DEFINITIONS _GNU_SOURCE)
 endif()
 
 # The sanitizers' run-time libraries cannot follow fibers. These two checks need none: they trap.
@@ -55,7 +56,9 @@ endfunction()
 expect(none "right result")
 expect(read_past_end "block .2, 0, 0., thread .63, 0, 0.*offset 768 of an allocation of 768")
 expect(write_before_start "wrote to offset -4 of")
-expect(misaligned_vector "misaligned")
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU) # clang does not check the copy of a structure
+  expect(misaligned_vector "misaligned")
+endif()
 expect(shared_overrun "offset 256 of 256 bytes of shared memory")
 expect(mask_without_self "leaves out the caller")
 expect(unequal_masks "deadlock")

@@ -30,7 +30,7 @@ static void run_fill(void *work) {
 
 static char *side_start(const CuCopySide *side) {
     const uintptr_t base = side->memory == CU_MEMORY_HOST ? (uintptr_t)side->host : side->device;
-    return (char *)(base + side->y * side->pitch + side->x_bytes);
+    return as_address(base + side->y * side->pitch + side->x_bytes);
 }
 
 static bool side_is_pageable(const CuCopySide *side, const CuCopy2D *copy) {
@@ -93,7 +93,7 @@ CuResult cuMemcpy2DAsync(const CuCopy2D *copy, CuStream stream) {
 
 CuResult cuMemsetD32Async(CuPointer to, unsigned value, size_t count, CuStream stream) {
     ENTER(IN_CONTEXT);
-    uint32_t *words = (uint32_t *)(uintptr_t)to;
+    uint32_t *words = as_address(to);
     REQUIRE(to % sizeof *words == 0, "the address is not aligned to 4 bytes");
     REQUIRE(count == 0 || memory_kind(words, count * sizeof *words) != MEMORY_PAGEABLE,
             "no device memory is at %s", memory_describe(words));

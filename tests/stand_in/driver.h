@@ -80,6 +80,11 @@ enum { PAGE_BYTES = 64 << 10 };
 void poison(void *memory, size_t bytes);
 
 typedef enum { MEMORY_DEVICE, MEMORY_PINNED, MEMORY_REGISTERED, MEMORY_PAGEABLE } MemoryKind;
+
+static inline void *as_address(CuPointer pointer) {
+    return (void *)(uintptr_t)pointer; // NOLINT(performance-no-int-to-ptr)
+}
+
 // A range that begins in an allocation must end in it.
 MemoryKind memory_kind(const void *start, size_t bytes);
 // Says where `address` lies from the nearest allocation.
@@ -101,7 +106,7 @@ typedef struct {
     _Alignas(16) char arguments[];
 } Launch;
 
-void grid_run(void *launch);
+void grid_run(void *work); // a Launch
 // Whose mistake a violation is, while a kernel runs.
 void grid_print_place(void);
 _Noreturn void grid_report_access(const void *address);

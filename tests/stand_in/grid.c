@@ -42,7 +42,7 @@ static bool backwards;
 static Fiber scheduler;
 
 #define FOR_LANES(i, mask)                                                                                   \
-    for (unsigned rest = (mask), i; rest && (i = __builtin_ctz(rest), 1); rest &= rest - 1)
+    for (unsigned rest = (mask), i; rest && ((i) = __builtin_ctz(rest), 1); rest &= rest - 1)
 
 // Goes on with another lane of this warp, or with the scheduler if none is ready.
 static inline void yield(Fiber *from) {

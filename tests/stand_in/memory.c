@@ -154,7 +154,7 @@ CuResult cuMemAlloc(CuPointer *pointer, size_t bytes) {
 CuResult cuMemFree(CuPointer pointer) {
     ENTER_TO_RELEASE(IN_CONTEXT);
     if (pointer)
-        release(MEMORY_DEVICE, (void *)(uintptr_t)pointer);
+        release(MEMORY_DEVICE, as_address(pointer));
     return failure;
 }
 

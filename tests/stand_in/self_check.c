@@ -63,7 +63,7 @@ static void compute(Gpu *gpu, Mistake mistake, int *host, CuPointer device) {
         MUST(cuStreamWaitEvent, work, uploaded, 0);
     const unsigned threads = CHECK_THREADS + (mistake == MISTAKE_large_block);
     const LaunchShape shape = {{CHECK_BLOCKS, 1, 1}, {threads, 1, 1}, CHECK_THREADS * sizeof(int)};
-    must(gpu_launch(kernel, shape, &(CheckArguments){(int *)(uintptr_t)device, mistake}, work, &error));
+    must(gpu_launch(kernel, shape, &(CheckArguments){device, mistake}, work, &error));
     MUST(cuMemcpyDtoHAsync, host, device, BYTES, work);
     MUST(cuStreamSynchronize, work);
 

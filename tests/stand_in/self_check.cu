@@ -6,7 +6,8 @@
 KERNEL(reverse_and_sum, CheckArguments, CHECK_THREADS, 1) {
     const Mistake mistake = args.mistake;
     const int thread = threadIdx.x;
-    int *const own = args.values + blockIdx.x * CHECK_THREADS + thread;
+    int *const values = reinterpret_cast<int *>(args.values);
+    int *const own = values + blockIdx.x * CHECK_THREADS + thread;
     int *const tile = static_cast<int *>(dynamic_shared());
     tile[thread + (mistake == MISTAKE_shared_overrun)] =
         load_constant(own + (mistake == MISTAKE_read_past_end));
@@ -30,7 +31,7 @@ KERNEL(reverse_and_sum, CheckArguments, CHECK_THREADS, 1) {
     warp_sync(WHOLE_WARP);
 
     if (mistake == MISTAKE_misaligned_vector) {
-        const uint4 four = *reinterpret_cast<const uint4 *>(args.values + 1);
+        const uint4 four = *reinterpret_cast<const uint4 *>(values + 1);
         total = four.x + four.w;
     }
     own[mistake == MISTAKE_write_before_start ? -1 : 0] = total;

@@ -15,6 +15,6 @@ typedef enum { MISTAKES(MISTAKE_VALUE) MISTAKE_COUNT } Mistake;
 enum { CHECK_THREADS = 64, CHECK_BLOCKS = 3, CHECK_COUNT = CHECK_THREADS * CHECK_BLOCKS, CHECK_GROUP = 8 };
 
 typedef struct {
-    int *values;
+    unsigned long long values; // the address of CHECK_COUNT ints
     Mistake mistake;
 } CheckArguments;

@@ -1,4 +1,3 @@
-#define _DEFAULT_SOURCE
 #include "tests/stand_in/system.h"
 
 #include "tests/stand_in/driver.h"

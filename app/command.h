@@ -3,6 +3,7 @@
 
 #include "io/scene.h"
 #include "pipeline/options.h"
+#include "pipeline/pipeline.h"
 
 typedef enum {
     STATUS_DONE = 0,
@@ -15,6 +16,7 @@ typedef enum {
 // The options that only the command line has. Their table is in flags.c.
 typedef struct {
     bool help, version, quiet;
+    bool man, bash, zsh;
     int size[2]; // 0 if not given
     Scene scene; // without its size
     int frame_count;
@@ -56,8 +58,10 @@ int command_bench(const Arguments *arguments);
 int command_compare(const Arguments *arguments);
 int command_doctor(const Arguments *arguments);
 int command_merge(const Arguments *arguments);
+int command_help(const Arguments *arguments);
 
 // One line on standard error, with control characters made visible.
 void print_line(const char *format, ...) PRINTF_LIKE(1, 2);
 // Prints "pipeline: message", and returns the exit status that the fault calls for.
 int print_error(const Error *error);
+int print_library_error(const PipelineError *error);

@@ -31,6 +31,10 @@ const Option flag_table[] = {
     {"fail-if-slower", "PERCENT", "Exit with status 3 if B is slower than A by more than this",
      TOPIC_GENERAL, FOR_COMPARE, FIELD(fail_if_slower), .parse = parse_number, .least = 0.001, .most = 1000000},
 
+    {"man", NULL, "Print the manual page", TOPIC_OUTPUT, FOR_HELP, FIELD(man), .parse = parse_switch},
+    {"bash", NULL, "Print the completion script for bash", TOPIC_OUTPUT, FOR_HELP, FIELD(bash), .parse = parse_switch},
+    {"zsh", NULL, "Print the completion script for zsh", TOPIC_OUTPUT, FOR_HELP, FIELD(zsh), .parse = parse_switch},
+
     {"quiet", NULL, "No summary, hints or progress bar; errors are still named",
      TOPIC_GENERAL, FOR_ALL, FIELD(quiet), .parse = parse_switch, .letter = 'q'},
     {"help", NULL, "Show the command's options and examples",

@@ -1,4 +1,6 @@
 #include "app/arguments.h"
+#include "app/help.h"
+#include "platform/console.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -6,7 +8,7 @@
 // clang-format off
 const Command command_table[] = {
     {"measure", FOR_MEASURE, "pipeline [OPTIONS] INPUT...",
-     "Measure the line's centre, width and height in each row of each frame",
+     "Measure the line's centre, width and height in each row",
      "Measure a stack and see where the time went\n"
      "pipeline scan.tif -o results.csv --profile\n"
      "A folder of frames in which the line runs across, with a picture to check the result by\n"
@@ -71,20 +73,47 @@ const Command command_table[] = {
      .least_inputs = 1, .most_inputs = SIZE_MAX, .needs_output = true,
     },
 
+    {"help", FOR_HELP, "pipeline help [COMMAND]",
+     "Show a command's options and examples",
+     "Complete options with the Tab key in this shell\n"
+     "source <(pipeline help --bash)\n",
+     .most_inputs = 1, .run = command_help,
+    },
+
     {0},
 };
 // clang-format on
 
+static int run(const Command *command, const Arguments *arguments) {
+    Error error = {0};
+    if (arguments->flags.help)
+        write_help(command, stdout);
+    else if (arguments->flags.version)
+        printf("pipeline %s\n", PIPELINE_VERSION_TEXT);
+    else if (arguments_check(command, arguments, &error) &&
+             (command->run || FAIL(&error, FAULT_USAGE, "%s is not built yet", command->name)))
+        return command->run(arguments);
+    else
+        return print_error(&error);
+    return STATUS_DONE;
+}
+
 int main(int argc, char **argv) {
-    (void)argc;
+    console_start(&argc, &argv);
+    if (argc < 2) {
+        write_overview(stderr);
+        return STATUS_USAGE;
+    }
     char *const *name = NULL;
     const Command *command = command_find(argv, &name);
     Arguments arguments;
     Error error = {0};
-    const bool good = arguments_parse(command, argv, name, &arguments, &error) &&
-                      arguments_check(command, &arguments, &error) &&
-                      (command->run || FAIL(&error, FAULT_USAGE, "%s is not built yet", command->name));
-    const int status = good ? command->run(&arguments) : print_error(&error);
+    int status = arguments_parse(command, argv, name, &arguments, &error) ? run(command, &arguments)
+                                                                          : print_error(&error);
     free(arguments.inputs);
+    if ((fflush(stdout) != 0 || ferror(stdout)) && status == STATUS_DONE) {
+        error_set(&error, FAULT_OUTPUT, "standard output: it could not be written");
+        status = print_error(&error);
+    }
     return status;
 }

@@ -23,9 +23,17 @@ void print_line(const char *format, ...) {
     (void)fwrite(line, 1, length, stderr);
 }
 
-int print_error(const Error *error) {
-    print_line("pipeline: %s", error->message);
-    if (error->fault == FAULT_INTERRUPTED)
+static int print_fault(Fault fault, const char *message) {
+    print_line("pipeline: %s", message);
+    if (fault == FAULT_INTERRUPTED)
         return STATUS_INTERRUPTED;
-    return error->fault == FAULT_USAGE ? STATUS_USAGE : STATUS_FAILED;
+    return fault == FAULT_USAGE ? STATUS_USAGE : STATUS_FAILED;
+}
+
+int print_error(const Error *error) {
+    return print_fault(error->fault, error->message);
+}
+
+int print_library_error(const PipelineError *error) {
+    return print_fault((Fault)error->code, error->message);
 }

@@ -17,7 +17,8 @@ enum {
     FOR_COMPARE = 1 << 5,
     FOR_DOCTOR = 1 << 6,
     FOR_MERGE = 1 << 7,
-    FOR_ALL = (1 << 8) - 1,
+    FOR_HELP = 1 << 8,
+    FOR_ALL = (1 << 9) - 1,
 };
 
 // The heading in the help.

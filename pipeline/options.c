@@ -2,6 +2,7 @@
 #include "pipeline/options.h"
 
 #include <limits.h>
+#include <stdlib.h>
 #include <string.h>
 
 // In the order of RawFormat and of StageImage.
@@ -82,6 +83,27 @@ static bool parse_shard(const Option *option, const char *text, void *field, Err
            fail_syntax(option, text, "I below N, both", error);
 }
 
+bool options_split_start(const char *text, size_t *path_length, uint64_t *frame) {
+    const char *colon = strrchr(text, ':');
+    if (!colon || colon == text)
+        return false;
+    const char *rest = colon + 1;
+    int64_t whole = 0;
+    if (!take_whole(&rest, 0, (int64_t)UINT32_MAX + 1, &whole) || *rest)
+        return false;
+    *path_length = (size_t)(colon - text);
+    *frame = (uint64_t)whole;
+    return true;
+}
+
+static bool parse_start(const Option *option, const char *text, void *field, Error *error) {
+    size_t path_length = 0;
+    uint64_t frame = 0;
+    if (!options_split_start(text, &path_length, &frame))
+        return FAIL(error, FAULT_USAGE, "'%s' is not %s", text, option->syntax);
+    return parse_path(option, text, field, error);
+}
+
 #define FIELD(member) offsetof(Options, member)
 // Gray levels of float frames can be of any size that a float holds.
 #define ANY_LEVEL .least = 1e-30, .most = 1e30
@@ -115,6 +137,8 @@ const Option option_table[] = {
      TOPIC_INPUT, READING | FOR_INFO, FIELD(selection.raw), .parse = parse_raw, .least = 1, .most = MAX_FRAME_SIDE},
     {"frames", "FIRST:END", "Only these frames of each file, from 0 and without END; either may be left out",
      TOPIC_INPUT, READING, FIELD(selection.frames), .parse = parse_frames, .most = UINT32_MAX, .preset = "0:"},
+    {"start", "FILE:FRAME", "Go on from this frame of this input, as an interrupted run tells you to",
+     TOPIC_INPUT, FOR_MEASURE, FIELD(start), .parse = parse_start},
     {"roi", "X,Y,W,H", "Only this region; positions stay those of the full frame",
      TOPIC_INPUT, READING, FIELD(selection.roi), .parse = parse_roi, .most = MAX_FRAME_SIDE},
     {"channel", "N|red|green|blue|red-green", "One channel, from 0, or red minus green for a red laser in a lit room",
@@ -227,6 +251,32 @@ bool options_given(const Options *options, const char *name) {
     return false;
 }
 
+// Moves the paths to `room` if that is not NULL. Returns the bytes that they take.
+static size_t move_texts(Options *options, char *room) {
+    size_t used = 0;
+    for (const Option *option = option_table; option->name; option++) {
+        const bool is_text = option->parse == parse_path || option->parse == parse_start;
+        const int count = option->parse == parse_save ? IMAGE_COUNT : is_text;
+        for (int i = 0; i < count; i++) {
+            const char **text = (const char **)(void *)((char *)options + option->offset) + i;
+            const size_t bytes = *text ? strlen(*text) + 1 : 0;
+            if (room && *text)
+                *text = memcpy(room + used, *text, bytes);
+            used += bytes;
+        }
+    }
+    return used;
+}
+
+bool options_copy(const Options *options, Options *copy, Error *error) {
+    *copy = *options;
+    copy->texts = malloc(move_texts(copy, NULL) + 1);
+    if (!copy->texts)
+        return FAIL_NO_MEMORY(error);
+    move_texts(copy, copy->texts);
+    return true;
+}
+
 // An execution option that the back end has no use for is not refused: one script must serve every machine.
 bool options_check(const Options *options, Error *error) {
     const Measuring *measuring = &options->measuring;
@@ -240,5 +290,7 @@ bool options_check(const Options *options, Error *error) {
     const double blur_across = measuring->filter == FILTER_NLM ? 0 : measuring->blur[measuring->axis];
     if (measuring->background > 0 && measuring->background <= blur_across)
         return FAIL(error, FAULT_USAGE, "--background must be wider than --blur, or it removes the line too");
+    if (options->start && options->selection.shard.count > 0)
+        return FAIL(error, FAULT_USAGE, "--start cannot go with --shard: run the whole shard again");
     return true;
 }

@@ -60,7 +60,9 @@ typedef struct PipelineOptions {
     Dtype dtype;
     bool deflate;
     bool profile;
-    uint64_t given; // a bit for each row of the table that options_apply has set
+    const char *start; // FILE:FRAME
+    uint64_t given;    // a bit for each row of the table that options_apply has set
+    char *texts;       // see options_copy
 } Options;
 
 extern const Option option_table[];
@@ -71,5 +73,9 @@ bool options_apply(Options *options, const Option *option, const char *text, Err
 // The same by name, without the dashes.
 bool options_set(Options *options, const char *name, const char *text, Error *error);
 bool options_given(const Options *options, const char *name);
+// A copy with its own paths, which are all in `copy->texts`, for free().
+bool options_copy(const Options *options, Options *copy, Error *error);
+// Splits the value of --start. `*path_length` is that of FILE.
+bool options_split_start(const char *text, size_t *path_length, uint64_t *frame);
 // Refuses combinations that make no sense.
 bool options_check(const Options *options, Error *error);

@@ -62,6 +62,8 @@ int command_help(const Arguments *arguments);
 
 // One line on standard error, with control characters made visible.
 void print_line(const char *format, ...) PRINTF_LIKE(1, 2);
+// The same on standard output.
+void print_data_line(const char *format, ...) PRINTF_LIKE(1, 2);
 // Prints "pipeline: message", and returns the exit status that the fault calls for.
 int print_error(const Error *error);
 int print_library_error(const PipelineError *error);

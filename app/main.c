@@ -31,7 +31,7 @@ const Command command_table[] = {
      "Show each file's size, frames, sample type and compression",
      "What a folder holds\n"
      "pipeline info frames/\n",
-     .least_inputs = 1, .most_inputs = SIZE_MAX,
+     .least_inputs = 1, .most_inputs = SIZE_MAX, .run = command_info,
     },
 
     {"synth", FOR_SYNTH, "pipeline synth -o OUT.tif",

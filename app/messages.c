@@ -5,12 +5,9 @@
 
 enum { LONGEST_LINE = 4096, ESCAPE_LENGTH = 4 };
 
-void print_line(const char *format, ...) {
+static void write_line(FILE *stream, const char *format, va_list values) {
     char text[LONGEST_LINE];
-    va_list values;
-    va_start(values, format);
     (void)vsnprintf(text, sizeof text, format, values);
-    va_end(values);
     // A file's name must not be able to steer the terminal.
     char line[ESCAPE_LENGTH * LONGEST_LINE + 1];
     size_t length = 0;
@@ -20,7 +17,21 @@ void print_line(const char *format, ...) {
         else
             line[length++] = (char)*c;
     line[length++] = '\n';
-    (void)fwrite(line, 1, length, stderr);
+    (void)fwrite(line, 1, length, stream);
+}
+
+void print_line(const char *format, ...) {
+    va_list values;
+    va_start(values, format);
+    write_line(stderr, format, values);
+    va_end(values);
+}
+
+void print_data_line(const char *format, ...) {
+    va_list values;
+    va_start(values, format);
+    write_line(stdout, format, values);
+    va_end(values);
 }
 
 static int print_fault(Fault fault, const char *message) {

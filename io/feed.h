@@ -1,6 +1,7 @@
 // The frames of a run's inputs, in order: handed out by one thread at a time, and read by many.
 #pragma once
 
+#include "io/plane.h"
 #include "platform/error.h"
 #include "platform/frame.h"
 #include "platform/thread.h"
@@ -65,14 +66,11 @@ typedef struct {
     void *context;
 } FeedOptions;
 
-typedef struct Source Source;
-
 typedef struct {
     FrameFormat format;     // as feed_read delivers it: the region, and the chosen channel
     uint32_t source, frame; // the file among the feed's, and the frame in that file
     bool is_margin;
-    Source *origin; // the rest is the feed's own
-    uint64_t locator[2];
+    Plane plane; // the feed's own
 } FrameRef;
 
 typedef struct Feed Feed;
@@ -89,6 +87,9 @@ const char *feed_source_path(const Feed *feed, size_t source);
 bool feed_is_live(const Feed *feed);
 // The part of the work that has been handed out, from 0 to 1, or -1 if that is unknown. Call it as feed_take.
 double feed_progress(const Feed *feed);
+
+// Before the first take, and not with shards: nothing before this place is handed out, but as a margin.
+void feed_start_at(Feed *feed, size_t source, uint64_t frame);
 
 // The next frames, all of one format, possibly of several files: at least one, and no more than the limits.
 // From a pipe, only those that have arrived. Returns 0 at the end.

@@ -1,0 +1,51 @@
+// Where one frame lies in its file, and how its samples are stored. Only the readers look inside.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef enum { NUMBER_UNSIGNED, NUMBER_SIGNED, NUMBER_FLOAT } NumberKind;
+
+typedef enum {
+    PACKING_LITTLE_ENDIAN, // whole bytes
+    PACKING_BIG_ENDIAN,
+    PACKING_MSB_FIRST, // a stream of bits, each row padded to a byte: TIFF and PNG
+    // In these three, rows follow each other without padding.
+    PACKING_LSB_FIRST, // a stream of bits: Mono10p, Mono12p
+    PACKING_GIGE,      // high bits, the low bits of both, high bits: Mono10Packed, Mono12Packed
+    PACKING_MIPI,      // a byte of high bits for each sample, then all their low bits: RAW10, RAW12
+} Packing;
+
+typedef struct {
+    int bits;
+    NumberKind kind;
+    Packing packing;
+    int maximum; // where the file states one below the type's own; else 0
+} Encoding;
+
+typedef enum {
+    STORAGE_ROWS,    // row after row from `offset`
+    STORAGE_COLUMNS, // column after column from `offset`
+    STORAGE_TEXT,    // decimal numbers from `offset`
+    STORAGE_MEMORY,  // row after row in `memory`
+    STORAGE_TIFF,    // in the strips or tiles of the directory at `offset`
+    STORAGE_PNG,
+} Storage;
+
+typedef struct {
+    bool big_endian, is_bigtiff, is_lsm;
+    uint64_t wrap_near; // not 0: 32-bit offsets have wrapped, and the true ones lie near this
+} TiffFlavor;
+
+typedef struct {
+    Storage storage;
+    int width, height;
+    Encoding encoding;
+    int samples;    // of each pixel, wanted or not
+    int sample;     // the one that this frame shows
+    bool is_colour; // red, green and blue, from `sample` on
+    bool is_inverted;
+    uint64_t offset;
+    uint8_t *memory;
+    TiffFlavor tiff;
+} Plane;

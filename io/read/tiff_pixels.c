@@ -1,0 +1,49 @@
+#include "io/read/tiff_pixels.h"
+
+static bool decode_block(TiffReader *reader, size_t index, Block block, const Window *window,
+                         const Target *target, Buffer *scratch, Error *error) {
+    const TiffPage *page = &reader->page;
+    block.encoding = encoding_of(block.encoding.bits, block.encoding.kind, false);
+    const uint64_t packed_size = page->sizes[index], size = block_bytes(&block);
+    uint8_t *packed = scratch_of(&reader->packed, packed_size, error);
+    uint8_t *destination = block_destination(&block, target);
+    uint8_t *bytes = destination ? destination : scratch_of(scratch, size, error);
+    if (!packed || !bytes || !window_read(window, page->offsets[index], packed, (size_t)packed_size, error) ||
+        !codec_decode(&reader->codec, block.height < page->block_height, packed, (size_t)packed_size, bytes,
+                      (size_t)size, error))
+        return false;
+    if (!destination)
+        block_place(&block, bytes, target);
+    return true;
+}
+
+static bool is_same_image(const Plane *a, const Plane *b) {
+    return a->width == b->width && a->height == b->height && a->samples == b->samples &&
+           a->encoding.bits == b->encoding.bits && a->encoding.kind == b->encoding.kind;
+}
+
+bool tiff_read_plane(TiffReader *reader, const Plane *plane, Window *window, const Target *target,
+                     Buffer *scratch, Error *error) {
+    TiffPage *page = &reader->page;
+    Directory directory = {.window = window, .flavor = plane->tiff};
+    if (!directory_read(&directory, plane->offset, error) || !tiff_page_read(page, &directory, error))
+        return false;
+    if (!is_same_image(plane, &page->planes.first))
+        return FAIL(error, FAULT_INPUT, "the file changed while it was being read");
+    if (page->needs_codec && !codec_prepare(&reader->codec, &directory, page, error))
+        return false;
+    for (size_t i = 0; i < page->block_count; i++) {
+        const Block block = tiff_page_block(page, i);
+        if (block_is_wanted(&block, target) &&
+            !(page->needs_codec ? decode_block(reader, i, block, window, target, scratch, error)
+                                : block_read(&block, window, page->offsets[i], target, scratch, error)))
+            return false;
+    }
+    return true;
+}
+
+void tiff_reader_close(TiffReader *reader) {
+    codec_close(&reader->codec);
+    buffer_free(&reader->packed);
+    buffer_free(&reader->page.numbers);
+}

@@ -1,0 +1,10 @@
+// A dot-matrix font for printable ASCII.
+#pragma once
+
+#include <stdbool.h>
+
+// Capitals fill the first seven rows; the last two are for descenders.
+enum { GLYPH_COLUMNS = 5, GLYPH_ROWS = 9 };
+
+// False outside the glyph. Other characters look like a question mark.
+bool font_has_dot(unsigned char character, int column, int row);

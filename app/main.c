@@ -70,7 +70,7 @@ const Command command_table[] = {
      "Join the results of shards",
      "The same bytes as a single run would have written\n"
      "pipeline merge part-*.npy -o results.npy\n",
-     .least_inputs = 1, .most_inputs = SIZE_MAX, .needs_output = true,
+     .least_inputs = 1, .most_inputs = SIZE_MAX, .needs_output = true, .run = command_merge,
     },
 
     {"help", FOR_HELP, "pipeline help [COMMAND]",

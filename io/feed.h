@@ -41,6 +41,7 @@ typedef struct {
 
 typedef struct {
     int index, count; // a count of 0: no shards
+    bool from_slurm;
 } Shard;
 
 // Which pixels of which frames a run takes.

@@ -19,6 +19,11 @@ enum {
 static const unsigned char gzip_start[] = {
     0x1F, 0x8B, 8, 0, 0, 0, 0, 0, 4, 0xFF, 0, CSV_HEADER_BYTES, 0, 0xFF - CSV_HEADER_BYTES, 0xFF};
 
+const char *result_format_name(ResultFormat format) {
+    static const char *const names[RESULT_FORMAT_COUNT] = {"csv", "csv.gz", "npy"};
+    return names[format];
+}
+
 bool result_format_of(const char *path, ResultFormat *format, Error *error) {
     if (output_has_suffix(path, ".npy"))
         *format = RESULTS_NPY;

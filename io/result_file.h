@@ -7,8 +7,9 @@
 #include "io/feed.h"
 #include "io/whole_file.h"
 
-typedef enum { RESULTS_CSV, RESULTS_CSV_GZ, RESULTS_NPY } ResultFormat;
+typedef enum { RESULTS_CSV, RESULTS_CSV_GZ, RESULTS_NPY, RESULT_FORMAT_COUNT } ResultFormat;
 
+const char *result_format_name(ResultFormat format); // its suffix, without the first dot
 // By the suffix. Devices and pipes without one get CSV.
 bool result_format_of(const char *path, ResultFormat *format, Error *error);
 // Where the body lies in a file.

@@ -1,6 +1,8 @@
 // The one table of options. The command line, its help, the C library and Python all read it.
 #include "pipeline/options.h"
 
+#include "pipeline/slurm.h"
+
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -76,6 +78,9 @@ static bool parse_channel(const Option *option, const char *text, void *field, E
 
 static bool parse_shard(const Option *option, const char *text, void *field, Error *error) {
     Shard *shard = field;
+    if (strcmp(text, "auto") == 0)
+        return slurm_shard(shard, error);
+    *shard = (Shard){0};
     const char *rest = text;
     const bool good = take_integer(&rest, option, &shard->index) && take_text(&rest, "/") &&
                       take_integer(&rest, option, &shard->count);
@@ -149,7 +154,7 @@ const Option option_table[] = {
      TOPIC_INPUT, READING, FIELD(measuring.dark), .parse = parse_path},
     {"flat", "FILE", "Even out the gain with the mean of these flat frames",
      TOPIC_INPUT, READING, FIELD(measuring.flat), .parse = parse_path},
-    {"shard", "I/N", "Take part I, from 0, of N even parts of the frames; merge joins their results",
+    {"shard", "I/N|auto", "Take part I, from 0, of N even parts of the frames, or ask Slurm; {shard} in an output's name becomes I",
      TOPIC_INPUT, FOR_MEASURE, FIELD(selection.shard), .parse = parse_shard, .most = 1000000},
 
     {"axis", "rows|columns", "What crosses the line: rows if it runs down the image, columns if it runs across",

@@ -20,7 +20,9 @@ static uint64_t rounded(double value) {
     return double_bits(value + 0x1p52) - double_bits(0x1p52);
 }
 
-static double times_power_of_ten(double value, int power) {
+static inline double times_power_of_ten(double value, int power) {
+    if (power >= 0 && power <= EXACT_POWERS)
+        return value * powers_of_ten[power];
     for (; power > EXACT_POWERS; power -= EXACT_POWERS)
         value *= powers_of_ten[EXACT_POWERS];
     for (; power < -EXACT_POWERS; power += EXACT_POWERS)
@@ -28,14 +30,27 @@ static double times_power_of_ten(double value, int power) {
     return power >= 0 ? value * powers_of_ten[power] : value / powers_of_ten[-power];
 }
 
-// The characters of a number below 10^8, with leading zeros, the first in the lowest byte. The word is
-// split into halves, quarters and eighths, each step dividing all of its parts at once.
-static uint64_t eight_digits(uint32_t value) {
-    const uint64_t fours = value / 10000 | (uint64_t)(value % 10000) << 32;
-    const uint64_t hundreds = (fours * 10486 >> 20) & 0x0000007F0000007FU;
-    const uint64_t twos = hundreds | (fours - hundreds * 100) << 16;
-    const uint64_t tens = (twos * 103 >> 10) & 0x000F000F000F000FU;
-    return tens | (twos - tens * 10) << 8 | 0x3030303030303030U;
+// "000" to "999", each in four bytes.
+#define TEN(start)                                                                                           \
+    start "0", start "1", start "2", start "3", start "4", start "5", start "6", start "7", start "8",       \
+        start "9"
+#define HUNDRED(start)                                                                                       \
+    TEN(start "0"), TEN(start "1"), TEN(start "2"), TEN(start "3"), TEN(start "4"), TEN(start "5"),          \
+        TEN(start "6"), TEN(start "7"), TEN(start "8"), TEN(start "9")
+static const char triples[1000][4] = {HUNDRED("0"), HUNDRED("1"), HUNDRED("2"), HUNDRED("3"), HUNDRED("4"),
+                                      HUNDRED("5"), HUNDRED("6"), HUNDRED("7"), HUNDRED("8"), HUNDRED("9")};
+
+static inline uint64_t three_digits(uint32_t value) {
+    uint32_t digits;
+    memcpy(&digits, triples[value], sizeof digits);
+    return digits;
+}
+
+// The characters of a number below 10^8, with leading zeros, the first in the lowest byte.
+static inline uint64_t eight_digits(uint32_t value) {
+    const uint32_t thousands = value / 1000, millions = value / 1000000;
+    return three_digits(millions) >> 8 | three_digits(thousands - 1000 * millions) << 16 |
+           three_digits(value - 1000 * thousands) << 40;
 }
 
 // Writes the last `count` of eight digits, 1 or more.
@@ -46,16 +61,9 @@ static char *put_digits(char *to, uint64_t digits, int count) {
 }
 
 char *decimal_whole(char *to, uint32_t value) {
-    if (value < 10) {
-        *to = (char)('0' + value);
-        return to + 1;
-    }
-    const uint32_t high = value / 100000000, first = high ? high : value;
-    int count = 1;
-    for (uint32_t limit = 10; limit <= first; limit *= 10)
-        count++;
-    to = put_digits(to, eight_digits(first), count);
-    return high ? put_digits(to, eight_digits(value % 100000000), 8) : to;
+    if (value < 1000)
+        return put_digits(to, three_digits(value) << 40, 1 + (value >= 10) + (value >= 100));
+    return put_digits(decimal_whole(to, value / 1000), three_digits(value % 1000) << 40, 3);
 }
 
 // The seven digits with a point after the first `whole` of them.
@@ -68,14 +76,14 @@ static char *put_with_point(char *to, uint64_t digits, int whole) {
 }
 
 // The leading seven digits of a positive number, and the power of ten of the first.
-static uint32_t leading_digits(double value, int *exponent) {
+static inline uint32_t leading_digits(double value, int *exponent) {
     // The binary exponent times log10(2), rounded down, is right or one too small.
     const int binary = (int)(double_bits(value) >> 52) - 1023;
-    const int guess = (binary * 78913 + (400 << 18)) / (1 << 18) - 400;
-    const uint64_t low = rounded(times_power_of_ten(value, DIGITS - 1 - guess));
-    const uint64_t high = rounded(times_power_of_ten(value, DIGITS - 2 - guess));
-    *exponent = guess + (low >= 10000000);
-    return (uint32_t)(low >= 10000000 ? high : low);
+    *exponent = ((binary * 78913 + (400 << 18)) >> 18) - 400;
+    uint64_t digits = rounded(times_power_of_ten(value, DIGITS - 1 - *exponent));
+    if (digits >= 10000000)
+        digits = rounded(times_power_of_ten(value, DIGITS - 1 - ++*exponent));
+    return (uint32_t)digits;
 }
 
 char *decimal_number(char *to, double value) {

@@ -1,6 +1,8 @@
 #include "io/canvas.h"
 
+#include "io/checksum.h"
 #include "io/font.h"
+#include "io/output_guard.h"
 
 #include <math.h>
 #include <png.h>
@@ -21,6 +23,22 @@ void canvas_free(Canvas *canvas) {
     free(canvas->rgb);
 }
 
+// libpng's simple interface writes no text, so the chunk that names the software goes in here.
+static bool write_marked(const char *png, size_t size, WholeFile *file, Error *error) {
+    enum { AFTER_HEADER = 33 };
+    static const char chunk[] = "tEXtSoftware\0" OUTPUT_MARK;
+    png_byte length[4], crc[4];
+    Checksum sum = {0};
+    checksum_add(&sum, chunk, sizeof chunk - 1);
+    png_save_uint_32(length, sizeof chunk - sizeof "tEXt");
+    png_save_uint_32(crc, sum.crc);
+    return whole_file_write(file, png, AFTER_HEADER, error) &&
+           whole_file_write(file, length, sizeof length, error) &&
+           whole_file_write(file, chunk, sizeof chunk - 1, error) &&
+           whole_file_write(file, crc, sizeof crc, error) &&
+           whole_file_write(file, png + AFTER_HEADER, size - AFTER_HEADER, error);
+}
+
 bool canvas_write_png(const Canvas *canvas, WholeFile *file, Error *error) {
     png_image image = {.version = PNG_IMAGE_VERSION,
                        .width = (png_uint_32)canvas->width,
@@ -30,7 +48,7 @@ bool canvas_write_png(const Canvas *canvas, WholeFile *file, Error *error) {
     void *bytes = malloc(size);
     const bool ok = ((bytes && png_image_write_to_memory(&image, bytes, &size, 0, canvas->rgb, 0, NULL)) ||
                      FAIL_NO_MEMORY(error)) &&
-                    whole_file_write(file, bytes, size, error);
+                    write_marked(bytes, size, file, error);
     free(bytes);
     return ok;
 }

@@ -5,6 +5,22 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { MARK_BYTES = sizeof OUTPUT_MARK - 1, MARKED_START = 64 };
+
+bool output_is_ours(const char *path) {
+    char start[MARKED_START];
+    size_t size = 0;
+    File *file = NULL;
+    Error ignored;
+    const bool is_read =
+        file_open(path, &file, &ignored) && file_read_at(file, 0, start, sizeof start, &size, &ignored);
+    file_close(file, &ignored);
+    for (size_t at = 0; at + MARK_BYTES <= size; at++)
+        if (memcmp(start + at, OUTPUT_MARK, MARK_BYTES) == 0)
+            return true;
+    return is_read && size == 0;
+}
+
 static bool is_same_file(const FileFacts *a, const FileFacts *b) {
     return a->volume == b->volume && a->index == b->index && a->is_regular == b->is_regular;
 }

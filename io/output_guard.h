@@ -5,6 +5,11 @@
 
 enum { MAX_GUARDED_OUTPUTS = 16 };
 
+// Our TIFF and PNG files have this among their first bytes.
+#define OUTPUT_MARK "pipeline"
+// Whether the file has the mark or is empty. An image without it may be the only copy of a recording.
+bool output_is_ours(const char *path);
+
 // Zeroed, it guards nothing. The paths must outlive it.
 typedef struct {
     size_t count, existing;

@@ -4,13 +4,21 @@
 
 #include "io/decimal.h"
 #include "io/deflater.h"
+#include "io/output_guard.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <tiff.h>
 
-enum { HEADER_BYTES = 16, MOST_TAGS = 16, DIRECTORY_ROOM = 16 + 20 * MOST_TAGS, WRITE_SIZE = 1 << 16 };
+// The header has room for BigTIFF's and for OUTPUT_MARK.
+enum {
+    HEADER_BYTES = 32,
+    MARK_AT = 16,
+    MOST_TAGS = 16,
+    DIRECTORY_ROOM = 16 + 20 * MOST_TAGS,
+    WRITE_SIZE = 1 << 16
+};
 
 // Frames in a row that are alike, so that a long stack takes no more memory than a short one.
 typedef struct {
@@ -40,7 +48,8 @@ typedef struct {
 } Extras;
 
 bool tiff_writer_open(const char *path, const TiffWriterOptions *options, TiffWriter **writer, Error *error) {
-    static const char header[HEADER_BYTES] = {0};
+    char header[HEADER_BYTES] = {0};
+    memcpy(header + MARK_AT, OUTPUT_MARK, sizeof OUTPUT_MARK);
     TiffWriter *made = calloc(1, sizeof *made);
     if (!made)
         return FAIL_NO_MEMORY(error);

@@ -1,5 +1,6 @@
 #include "io/read/sources.h"
 
+#include "io/output_guard.h"
 #include "io/read/formats.h"
 
 #include <stdio.h>
@@ -93,7 +94,8 @@ static bool is_output(const Listing *listing, const char *path, const char *name
         if (output && length >= name_length && strcmp(output + length - name_length, name) == 0 &&
             path_facts(output, &ours, &ignored) && path_facts(path, &theirs, &ignored) &&
             ours.volume == theirs.volume && ours.index == theirs.index)
-            return true;
+            return !ours.is_regular ||
+                   output_is_ours(path); // else it stays an input, which no output may replace
     }
     return false;
 }

@@ -35,9 +35,11 @@ static void floats_get_the_digits_of_printf(void **state) {
                          (float)(1 << dice_between(&dice, 0, 12))); // ties
     }
     double power = 1e-44;
-    for (int exponent = -44; exponent <= 38; exponent++, power *= 10)
+    for (int exponent = -44; exponent <= 38; exponent++) {
         for (uint32_t step = 0; step < 8; step++)
             assert_as_printf(float_from_bits(float_bits((float)power) - 4 + step));
+        power *= 10;
+    }
 }
 
 static void special_numbers(void **state) {

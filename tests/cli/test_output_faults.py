@@ -1,0 +1,167 @@
+"""Outputs appear whole or not at all, and nothing that was there is lost."""
+
+import gzip
+import io
+import os
+import resource
+import signal
+import stat
+import time
+
+import numpy as np
+import pytest
+
+pytestmark = pytest.mark.cpu
+
+
+@pytest.fixture
+def stack(program):
+    return program.write_tiff(program.line_stack(40)[0])
+
+
+def contents(program):
+    return {path.name: path.read_bytes() for path in program.folder.rglob("*") if path.is_file()}
+
+
+def start_on_pipe(program, output):
+    """A run that has written three frames and waits for more."""
+    process = program.start("-", "--raw", "64x12", "-o", output)
+    process.stdin.write(program.line_stack(3)[0].tobytes())
+    process.stdin.flush()
+    growing, deadline = program.folder / f"{output}.tmp", time.monotonic() + 60
+    while not (growing.exists() and growing.read_bytes().count(b"\n") == 1 + 3 * 12):
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+    return process
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["in.tif", "--save", "denoised=./in.tif"],
+        ["in.tif", "--report", "in.tif"],
+        ["in.tif", "--trace", "link.tif"],
+        ["in.tif", "--dark", "scan/dark.tif", "--map", "scan/../scan/dark.tif"],
+        ["in.tif", "--flat", "scan/dark.tif", "--save", "gray=scan/dark.tif"],
+        ["scan", "--save", "gray=scan/dark.tif"],
+        ["in.tif", "--save", "gray=new.tif", "--map", "scan/../new.tif"],
+        ["in.tif", "--report", "-"],
+    ],
+    ids=" ".join,
+)
+def test_an_output_replaces_no_input_and_no_other_output(program, stack, words):
+    os.link(program.folder / stack, program.folder / "link.tif")
+    program.write_tiff(np.ones((12, 64), np.uint16), "scan/dark.tif")
+    before = contents(program)
+    assert "output" in program.run(*words, status=2).stderr
+    assert contents(program) == before
+
+
+def test_outputs_in_the_input_folder_can_be_written_again(program):
+    program.write_tiff(program.line_stack()[0], "scan/a.tif")
+    words = "scan", "-o", "scan/out.npy", "--save", "gray=scan/gray.tif", "--preview", "scan/preview.png"
+    program.run(*words)
+    first = contents(program)
+    program.run(*words)
+    assert contents(program) == first
+
+
+@pytest.mark.parametrize("option", ["-o", "--report"])
+def test_a_missing_folder_is_named_before_any_work(program, stack, option):
+    done = program.run(stack, "--save", "gray=gray.tif", option, "nowhere/out.csv", status=1)
+    assert "nowhere/out.csv: " in done.stderr
+    assert list(contents(program)) == [stack]
+
+
+def test_a_run_with_a_bad_input_keeps_the_earlier_results(program, stack):
+    (program.folder / "out.csv").write_text("earlier")
+    program.run("gone.tif", "-o", "out.csv", status=1)
+    assert sorted(contents(program)) == [stack, "out.csv"]
+    assert "out.earlier.csv" in program.run(stack, "gone.tif", "-o", "out.csv", status=1).stderr
+    assert program.read_bytes("out.earlier.csv") == b"earlier"
+    assert len(program.read_csv("out.csv")["line"]) == 40 * 12
+
+
+@pytest.mark.native
+@pytest.mark.parametrize("suffix", ["csv", "csv.gz", "npy"])
+def test_a_full_disk_leaves_whole_frames_under_a_new_name(program, stack, suffix):
+    def records(name):
+        content = program.read_bytes(name)
+        if suffix == "npy":
+            return np.load(io.BytesIO(content)).tolist()
+        return (gzip.decompress(content) if suffix == "csv.gz" else content).splitlines()[1:]
+
+    def full_disk():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (6000, 6000))
+
+    out = f"out.{suffix}"
+    program.run(stack, "-o", out)
+    (program.folder / f"out.partial.{suffix}").write_text("from last night")
+    before = contents(program)
+    done = program.run(stack, "-o", out, "--batch", 3, status=1, preexec_fn=full_disk)
+    assert f"{out}: File too large" in done.stderr
+    assert f"out.partial-2.{suffix}" in done.stderr
+    kept = records(f"out.partial-2.{suffix}")
+    assert kept
+    assert len(kept) % 12 == 0
+    assert kept == records(out)[: len(kept)]
+    (program.folder / f"out.partial-2.{suffix}").unlink()
+    assert contents(program) == before
+
+
+@pytest.mark.posix
+@pytest.mark.parametrize(
+    ("how", "kept"), [(signal.SIGINT, "out.partial.csv"), (signal.SIGKILL, "out.csv.tmp")]
+)
+def test_an_ended_run_keeps_its_frames_and_the_earlier_results(program, how, kept):
+    (program.folder / "out.csv").write_text("earlier")
+    with start_on_pipe(program, "out.csv") as process:
+        process.send_signal(how)
+        assert process.wait(60) == (130 if how == signal.SIGINT else -how)
+    assert sorted(contents(program)) == ["out.csv", kept]
+    assert program.read_bytes("out.csv") == b"earlier"
+    assert list(program.read_csv(kept)["frame"]) == list(np.repeat(range(3), 12))
+
+
+@pytest.mark.posix
+def test_results_that_cannot_take_their_name_are_kept(program):
+    with start_on_pipe(program, "out.csv") as process:
+        (program.folder / "out.csv").mkdir()
+        assert b"kept as out.csv.tmp" in process.communicate(timeout=60)[1]
+    assert process.returncode == 1
+    assert len(program.read_csv("out.csv.tmp")["line"]) == 3 * 12
+
+
+@pytest.mark.posix
+def test_links_and_permissions_stay(program, stack):
+    target, link = program.folder / "target.csv", program.folder / "link.csv"
+    link.symlink_to(target.name)
+    program.run(stack, "-o", link.name, "--frames", "0:1")
+    target.chmod(0o600)
+    program.run(stack, "-o", link.name)
+    assert link.is_symlink()
+    assert stat.S_IMODE(target.stat().st_mode) == 0o600
+    assert len(program.read_csv(target.name)["line"]) == 40 * 12
+
+
+@pytest.mark.posix
+def test_pipes_and_standard_output_are_written_to_not_replaced(program, stack):
+    pipe, log = program.folder / "pipe.npy", program.folder / "log"
+    os.mkfifo(pipe)
+    with program.start(stack, "-o", pipe.name, env={"TMPDIR": program.folder}) as process:
+        assert len(np.load(io.BytesIO(pipe.read_bytes()))) == 40 * 12
+        assert process.wait(60) == 0
+    assert pipe.is_fifo()
+
+    log.write_text("earlier\n")
+    with log.open("a") as stream:
+        program.run(stack, "-o", "/dev/stdout", "--map", os.devnull, "--preview", os.devnull, stdout=stream)
+    assert log.read_text().startswith("earlier\nsource,frame,")
+    assert sorted(contents(program)) == [stack, "log"]
+
+
+@pytest.mark.posix
+def test_the_longest_file_name(program, stack):
+    name = "ä" * 125 + "x.csv"
+    program.run(stack, "-o", name)
+    assert sorted(contents(program)) == [stack, name]

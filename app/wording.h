@@ -1,11 +1,9 @@
 // Numbers as people read them.
 #pragma once
 
-#include <stdint.h>
+#include "instrumentation/text.h"
 
-typedef struct {
-    char text[64];
-} Phrase;
+#include <stdint.h>
 
 Phrase phrase_count(uint64_t count);                     // "1,048,576"
 Phrase phrase_counted(uint64_t count, const char *noun); // "1 frame", "2,048 frames"

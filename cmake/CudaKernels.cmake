@@ -27,10 +27,13 @@ function(pipeline_embed_kernel source stem)
     set(image "${stem}.fatbin")
     add_custom_command(
       OUTPUT "${image}"
+      COMMAND "${CMAKE_COMMAND}" -E make_directory "${stem}.parts"
       COMMAND "${PIPELINE_NVCC}" -fatbin -std=c++17 -arch=${PIPELINE_CUDA_ARCHITECTURES} --fmad=false
-              --threads 0 -Wno-deprecated-gpu-targets -Xfatbin=-compress-all
+              --threads 0 -Wno-deprecated-gpu-targets -Xfatbin=-compress-all --keep --keep-dir "${stem}.parts"
               "$<$<BOOL:${PIPELINE_WERROR}>:-Werror=all-warnings>" ${more_flags}
               -I "${PROJECT_SOURCE_DIR}" -MD -MF "${stem}.d" "${source}" -o "${image}"
+      COMMAND "${CMAKE_COMMAND}" "-DPARTS=${stem}.parts" "-DOUTPUT=${image}.facts"
+              -P "${PROJECT_SOURCE_DIR}/cmake/InspectImage.cmake"
       DEPENDS "${source}" DEPFILE "${stem}.d" COMMAND_EXPAND_LISTS VERBATIM)
   endif()
   get_filename_component(name "${source}" NAME_WE)
@@ -56,3 +59,15 @@ function(pipeline_add_cuda_kernels target)
     target_sources(${target} PRIVATE "${stem}_image.c")
   endforeach()
 endfunction()
+
+# NVTX is only headers, which come with the toolkit. Without them the program makes no ranges.
+if(PIPELINE_COMPILES_KERNELS AND NOT CMAKE_CROSSCOMPILING)
+  get_filename_component(nvcc_folder "${PIPELINE_NVCC}" REALPATH)
+  get_filename_component(nvcc_folder "${nvcc_folder}" DIRECTORY)
+  find_path(PIPELINE_NVTX_INCLUDE_DIR nvtx3/nvToolsExt.h
+            HINTS "${nvcc_folder}/../include" "${nvcc_folder}/../targets/${CMAKE_SYSTEM_PROCESSOR}-linux/include")
+  if(PIPELINE_NVTX_INCLUDE_DIR)
+    set_source_files_properties(platform/annotation.c PROPERTIES COMPILE_DEFINITIONS "HAVE_NVTX;_GNU_SOURCE"
+                                INCLUDE_DIRECTORIES "${PIPELINE_NVTX_INCLUDE_DIR}" COMPILE_OPTIONS -w)
+  endif()
+endif()

@@ -32,7 +32,7 @@ struct Timeline {
     bool keep_trace, trace_is_cut;
     Buffer spans;
     Tally stages[STAGE_COUNT];
-    Coverage kernels;
+    Coverage kernels, startup;
 };
 
 const char *stage_name(Stage stage) {
@@ -118,7 +118,7 @@ void timeline_destroy(Timeline *timeline) {
 void timeline_clear(Timeline *timeline) {
     mutex_lock(&timeline->mutex);
     memset(timeline->stages, 0, sizeof timeline->stages);
-    timeline->kernels = (Coverage){0};
+    timeline->kernels = timeline->startup = (Coverage){0};
     timeline->spans.size = 0;
     timeline->trace_is_cut = false;
     mutex_unlock(&timeline->mutex);
@@ -139,11 +139,19 @@ StageSamples timeline_samples(Timeline *timeline, Stage stage) {
     return samples;
 }
 
-double timeline_kernels_busy(Timeline *timeline) {
+static double covered(Timeline *timeline, const Coverage *coverage) {
     mutex_lock(&timeline->mutex);
-    double seconds = timeline->kernels.total;
+    double seconds = coverage->total;
     mutex_unlock(&timeline->mutex);
     return seconds;
+}
+
+double timeline_kernels_busy(Timeline *timeline) {
+    return covered(timeline, &timeline->kernels);
+}
+
+double timeline_startup_busy(Timeline *timeline) {
+    return covered(timeline, &timeline->startup);
 }
 
 bool timeline_spans(const Timeline *timeline, const Span **spans, size_t *count) {
@@ -182,6 +190,8 @@ void timeline_add(Timeline *timeline, const Span *span) {
     cover(&tally->coverage, start, end);
     if (stage_is_kernel(span->stage))
         cover(&timeline->kernels, start, end);
+    if (stage_is_startup(span->stage))
+        cover(&timeline->startup, start, end);
     if (timeline->keep_trace && !buffer_append(&timeline->spans, span, sizeof *span, &ignored))
         timeline->trace_is_cut = true;
     mutex_unlock(&timeline->mutex);

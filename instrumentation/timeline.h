@@ -70,8 +70,9 @@ void timeline_destroy(Timeline *timeline);
 void timeline_clear(Timeline *timeline);
 StageTotal timeline_total(Timeline *timeline, Stage stage);
 StageSamples timeline_samples(Timeline *timeline, Stage stage);
-// The time during which any kernel ran.
+// The time during which any kernel ran, and any start-up stage.
 double timeline_kernels_busy(Timeline *timeline);
+double timeline_startup_busy(Timeline *timeline);
 // Once nothing adds to it any more. False if memory ran out while the spans were kept.
 bool timeline_spans(const Timeline *timeline, const Span **spans, size_t *count);
 

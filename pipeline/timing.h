@@ -9,6 +9,9 @@ typedef struct {
     Timeline *timeline; // for engine_create; NULL if none of the three was asked for
     Timeline *replay;   // for RunControl; NULL without --profile
     Monitor *monitor;
+    double opened_at, engine_s; // when timing_open ran, and how long it was from there to timing_start
+    double early_stages_s;      // the part of engine_s that start-up stages account for
+    double storage_bytes;
 } Timing;
 
 bool timing_open(const Options *options, Timing *timing, Error *error);

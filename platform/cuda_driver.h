@@ -27,14 +27,30 @@ enum {
 };
 enum {
     CU_DEVICE_MULTIPROCESSORS = 16,
+    CU_DEVICE_KERNEL_TIME_LIMIT = 17,
+    CU_DEVICE_ECC = 32,
     CU_DEVICE_TCC_DRIVER = 35,
+    CU_DEVICE_MEMORY_KHZ = 36,
+    CU_DEVICE_MEMORY_BUS_BITS = 37,
     CU_DEVICE_L2_BYTES = 38,
     CU_DEVICE_THREADS_PER_MULTIPROCESSOR = 39,
+    CU_DEVICE_COPY_ENGINES = 40,
     CU_DEVICE_MAJOR = 75,
     CU_DEVICE_MINOR = 76,
+    CU_DEVICE_FP32_TO_FP64 = 87,
     CU_DEVICE_SHARED_BYTES_PER_BLOCK_OPT_IN = 97,
+    CU_DEVICE_MPS = 133,
+    CU_DEVICE_HOST_NUMA_NODE = 134,
 };
-enum { CU_FUNCTION_SHARED_BYTES = 1, CU_FUNCTION_MAX_DYNAMIC_SHARED_BYTES = 8 };
+enum {
+    CU_FUNCTION_SHARED_BYTES = 1,
+    CU_FUNCTION_LOCAL_BYTES = 3,
+    CU_FUNCTION_REGISTERS = 4,
+    CU_FUNCTION_PTX_VERSION = 5,
+    CU_FUNCTION_BINARY_VERSION = 6,
+    CU_FUNCTION_MAX_DYNAMIC_SHARED_BYTES = 8,
+};
+enum { CU_MODULE_LAZY_LOADING = 2 };
 enum { CU_MEMORY_HOST = 1, CU_MEMORY_DEVICE = 2 };
 enum { CU_STREAM_NON_BLOCKING = 1 };
 enum { CU_EVENT_BLOCKING_SYNC = 1, CU_EVENT_DISABLE_TIMING = 2 };
@@ -75,6 +91,7 @@ typedef struct {
     X(cuCtxPopCurrent, "cuCtxPopCurrent_v2", (CuContext *context)) \
     X(cuModuleLoadData, "cuModuleLoadData", (CuModule *module, const void *image)) \
     X(cuModuleUnload, "cuModuleUnload", (CuModule module)) \
+    X(cuModuleGetLoadingMode, "cuModuleGetLoadingMode", (int *mode)) \
     X(cuModuleGetFunction, "cuModuleGetFunction", (CuFunction *function, CuModule module, const char *name)) \
     X(cuFuncGetAttribute, "cuFuncGetAttribute", (int *value, int attribute, CuFunction function)) \
     X(cuFuncSetAttribute, "cuFuncSetAttribute", (CuFunction function, int attribute, int value)) \

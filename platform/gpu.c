@@ -12,12 +12,6 @@ typedef struct {
     CuModule module;
 } LoadedImage;
 
-typedef struct {
-    const GpuImage *image;
-    char *name;
-    CuFunction function;
-} LoadedKernel;
-
 struct Gpu {
     GpuFacts facts;
     CuDevice device;
@@ -218,13 +212,11 @@ bool gpu_kernel(Gpu *gpu, const GpuImage *image, const char *name, CuFunction *k
     return ok;
 }
 
-bool gpu_loaded_kernel(Gpu *gpu, size_t index, const char **name, CuFunction *kernel) {
+bool gpu_loaded_kernel(Gpu *gpu, size_t index, LoadedKernel *kernel) {
     mutex_lock(&gpu->lock);
     const LoadedKernel *loaded = kernel_at(gpu, index);
-    if (loaded) {
-        *name = loaded->name;
-        *kernel = loaded->function;
-    }
+    if (loaded)
+        *kernel = *loaded;
     mutex_unlock(&gpu->lock);
     return loaded != NULL;
 }

@@ -11,6 +11,9 @@ typedef struct {
     const unsigned char *data;
     size_t size;
     int toolkit; // the version of CUDA that compiled it: 1000 major + 10 minor
+    // What the build found in nvcc's output.
+    bool is_debug, is_ptx_only;
+    int fp64_operations;
 } GpuImage;
 
 typedef enum { SYNC_SPIN, SYNC_YIELD, SYNC_BLOCK } SyncMode;
@@ -49,5 +52,11 @@ bool gpu_launch(CuFunction kernel, LaunchShape shape, const void *arguments, CuS
 bool gpu_create_wait_event(SyncMode mode, CuEvent *event, Error *error);
 bool gpu_wait(CuEvent event, SyncMode mode, Error *error);
 
+typedef struct {
+    const GpuImage *image;
+    char *name;
+    CuFunction function;
+} LoadedKernel;
+
 // The kernels that have been asked for so far, for reports. False past the last one.
-bool gpu_loaded_kernel(Gpu *gpu, size_t index, const char **name, CuFunction *kernel);
+bool gpu_loaded_kernel(Gpu *gpu, size_t index, LoadedKernel *kernel);

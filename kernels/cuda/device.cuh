@@ -61,6 +61,17 @@ template <typename T> INLINE T load_constant(const T *address) {
     return __ldg(address);
 }
 
+// The GPU's wall clock, which runs on while a kernel is switched out.
+INLINE uint64_t timer_nanoseconds() {
+    uint64_t now;
+    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
+    return now;
+}
+
+INLINE uint64_t timer_cycles() {
+    return (uint64_t)clock64();
+}
+
 #else
 #include "tests/stand_in/device.h"
 #endif

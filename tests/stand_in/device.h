@@ -113,3 +113,14 @@ template <typename T> INLINE T load_constant(const T *address) {
     lane_check_read(address, sizeof(T));
     return *address;
 }
+
+// A 1 GHz clock on which each reading takes 10 microseconds.
+INLINE uint64_t timer_nanoseconds() {
+    static uint64_t now;
+    return now += 10000;
+}
+
+INLINE uint64_t timer_cycles() {
+    static uint64_t now;
+    return now += 10000;
+}

@@ -6,7 +6,7 @@
 #include <string.h>
 
 // CUfunction_attribute
-enum { MAX_THREADS = 0, REGISTERS = 4, PTX_VERSION = 5, BINARY_VERSION = 6 };
+enum { MAX_THREADS = 0 };
 
 struct CuModuleObject {
     char file[128]; // how the path of its source ends, if that is known
@@ -32,6 +32,12 @@ CuResult cuModuleLoadData(CuModule *module, const void *image) {
     return CU_SUCCESS;
 }
 
+CuResult cuModuleGetLoadingMode(int *mode) {
+    ENTER(AFTER_INIT);
+    *mode = CU_MODULE_LAZY_LOADING;
+    return CU_SUCCESS;
+}
+
 CuResult cuModuleUnload(CuModule module) {
     ENTER_TO_RELEASE(IN_CONTEXT);
     REQUIRE(module, "there is no module");
@@ -52,9 +58,9 @@ CuResult cuModuleGetFunction(CuFunction *function, CuModule module, const char *
 CuResult cuFuncGetAttribute(int *value, int attribute, CuFunction function) {
     ENTER(IN_CONTEXT);
     const int values[] = {[MAX_THREADS] = (int)function->max_threads,
-                          [REGISTERS] = 32,
-                          [PTX_VERSION] = 75,
-                          [BINARY_VERSION] = 75,
+                          [CU_FUNCTION_REGISTERS] = 32,
+                          [CU_FUNCTION_PTX_VERSION] = 75,
+                          [CU_FUNCTION_BINARY_VERSION] = 75,
                           [CU_FUNCTION_MAX_DYNAMIC_SHARED_BYTES] = (int)function->max_shared_bytes};
     *value = attribute >= 0 && attribute <= CU_FUNCTION_MAX_DYNAMIC_SHARED_BYTES ? values[attribute] : 0;
     return CU_SUCCESS;

@@ -1,0 +1,10 @@
+#pragma once
+
+#include <stddef.h>
+
+// These reorder `values`, and give NaN for none.
+double quantile(double *values, size_t count, double share);
+double median(double *values, size_t count);
+
+// NaN becomes `least`.
+double clamp(double value, double least, double most);

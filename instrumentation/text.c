@@ -1,0 +1,105 @@
+#include "instrumentation/text.h"
+
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { TERMINAL_COLUMNS = 100 };
+
+void text_print(Text *text, const char *format, ...) {
+    va_list values;
+    va_start(values, format);
+    const int length = vsnprintf(NULL, 0, format, values);
+    va_end(values);
+    Error ignored;
+    text->failed = text->failed || length < 0 || !buffer_reserve(&text->buffer, (size_t)length + 1, &ignored);
+    if (text->failed)
+        return;
+    va_start(values, format);
+    vsnprintf(text->buffer.data + text->buffer.size, (size_t)length + 1, format, values);
+    va_end(values);
+    text->buffer.size += (size_t)length;
+}
+
+void text_paragraph(Text *text, const char *lead, const char *words) {
+    const size_t indent = strlen(lead);
+    for (; *words; lead = "") {
+        size_t length = strcspn(words, " ");
+        while (words[length]) {
+            const size_t longer = length + 1 + strcspn(words + length + 1, " ");
+            if (indent + longer > TERMINAL_COLUMNS)
+                break;
+            length = longer;
+        }
+        text_print(text, "%-*s%.*s\n", (int)indent, lead, (int)length, words);
+        words += length + (words[length] == ' ');
+    }
+}
+
+bool text_finish(Text *text, Buffer *buffer, Error *error) {
+    if (text->failed) {
+        buffer_free(&text->buffer);
+        return FAIL_NO_MEMORY(error);
+    }
+    *buffer = text->buffer;
+    return true;
+}
+
+static Phrase three_digits(double value, const char *unit) {
+    Phrase phrase = {"-"};
+    const double size = fabs(value);
+    if (isfinite(value))
+        snprintf(phrase.text, sizeof phrase.text, "%.*f%s", size < 9.995 ? 2 : size < 99.95, value, unit);
+    return phrase;
+}
+
+Phrase phrase_us(double microseconds) {
+    if (fabs(microseconds) < 999.5)
+        return three_digits(microseconds, " us");
+    return fabs(microseconds) < 999500 ? three_digits(microseconds / 1e3, " ms")
+                                       : three_digits(microseconds / 1e6, " s");
+}
+
+Phrase phrase_percent(double share) {
+    Phrase phrase = {"-"};
+    if (isfinite(share))
+        snprintf(phrase.text, sizeof phrase.text, "%.0f%%", round(100 * share) + 0.0); // never -0%
+    return phrase;
+}
+
+Phrase phrase_factor(double ratio) {
+    return three_digits(ratio, "x");
+}
+
+void sentence_append(char *sentence, size_t size, const char *format, ...) {
+    const size_t length = strlen(sentence);
+    va_list values;
+    va_start(values, format);
+    vsnprintf(sentence + length, size - length, format, values);
+    va_end(values);
+}
+
+// The length of the printable character that starts here, or 0.
+static int printable_length(const unsigned char *c) {
+    if (*c < 0x80)
+        return *c >= ' ' && *c != 0x7F;
+    static const unsigned least[] = {0, 0, 0xA0, 0x800, 0x10000};
+    const int length = *c < 0xC0 || *c >= 0xF8 ? 0 : 2 + (*c >= 0xE0) + (*c >= 0xF0);
+    unsigned code = *c & (0x7FU >> length);
+    for (int i = 1; i < length; i++) {
+        if ((c[i] & 0xC0) != 0x80)
+            return 0;
+        code = code << 6 | (c[i] & 0x3FU);
+    }
+    return code >= least[length] && code <= 0x10FFFF && (code < 0xD800 || code > 0xDFFF) ? length : 0;
+}
+
+void sentence_clean(char *sentence) {
+    while (*sentence) {
+        const int length = printable_length((const unsigned char *)sentence);
+        if (length == 0)
+            *sentence = '?';
+        sentence += length ? length : 1;
+    }
+}

@@ -1,0 +1,99 @@
+#include "pipeline/timing.h"
+
+#include "instrumentation/environment.h"
+#include "instrumentation/profile.h"
+#include "instrumentation/report.h"
+#include "instrumentation/trace.h"
+#include "instrumentation/values.h"
+#include "io/whole_file.h"
+#include "pipeline/report_head.h"
+#include "platform/clock.h"
+
+#include <math.h>
+
+bool timing_open(const Options *options, Timing *timing, Error *error) {
+    *timing = (Timing){.opened_at = clock_now()};
+    if (!options->profile && !options->paths.report && !options->paths.trace)
+        return true;
+    return timeline_create(options->paths.trace != NULL, &timing->timeline, error) &&
+           (!options->profile || timeline_create(false, &timing->replay, error));
+}
+
+bool timing_start(Timing *timing, const Engine *engine, Error *error) {
+    if (!timing->timeline)
+        return true;
+    timing->engine_s = clock_now() - timing->opened_at;
+    timing->early_stages_s = timeline_startup_busy(timing->timeline);
+    timing->storage_bytes = machine_load().storage_bytes;
+    return !engine_options(engine)->paths.report ||
+           monitor_start(engine_facts(engine)->gpu, &timing->monitor, error);
+}
+
+static bool write_piece(void *file, const void *bytes, size_t count, Error *error) {
+    return whole_file_write(file, bytes, count, error);
+}
+
+static bool save_trace(const Timeline *timeline, const char *path, Error *error) {
+    WholeFile *file = NULL;
+    if (!whole_file_open(path, WRITE_IN_ORDER, &file, error))
+        return false;
+    if (trace_write(timeline, write_piece, file, error))
+        return whole_file_commit(file, error);
+    whole_file_discard(file);
+    return false;
+}
+
+static bool save_report(const Timing *timing, const Engine *engine, const Profile *run, uint64_t bytes,
+                        uint32_t checksum, Error *error) {
+    const double per_frame = run->seconds / (double)run->frames;
+    const CaseTimes times = {.timeline = run->run,
+                             .frames = run->frames,
+                             .seconds = run->seconds,
+                             .storage_bytes = machine_load().storage_bytes - timing->storage_bytes,
+                             .samples_s = &per_frame,
+                             .sample_count = run->frames > 0};
+    json_t *frames =
+        json_pack("{s:o}", "frame_bytes", value_number(round((double)bytes / (double)run->frames)));
+    json_t *report = report_head(engine, "run", frames, checksum, timing->monitor);
+    report_add_case(&report, &times);
+    value_set(&report, "cases", json_pack("{s:o}", "startup", report_startup(run->run, run->startup_s)));
+    const bool ok = report_save(report, engine_options(engine)->paths.report, error);
+    json_decref(report);
+    return ok;
+}
+
+bool timing_finish(Timing *timing, const Engine *engine, const RunTotals *totals, uint32_t checksum,
+                   Buffer *table, Error *error) {
+    if (!timing->timeline)
+        return true;
+    // Kernels are loaded and buffers allocated when the first frames show what they must hold.
+    const double late_startup_s = timeline_startup_busy(timing->timeline) - timing->early_stages_s;
+    const Profile run = {.run = timing->timeline,
+                         .replay = timing->replay,
+                         .device = engine_facts(engine)->device,
+                         .threads = engine_facts(engine)->threads,
+                         .frames = totals->frames,
+                         .seconds =
+                             fmax(totals->seconds - late_startup_s, timeline_kernels_busy(timing->timeline)),
+                         .startup_s = timing->engine_s + late_startup_s};
+    const Options *options = engine_options(engine);
+    return (!options->profile || totals->frames == 0 || profile_print(&run, table, error)) &&
+           (!options->paths.report || save_report(timing, engine, &run, totals->bytes, checksum, error)) &&
+           (!options->paths.trace || save_trace(timing->timeline, options->paths.trace, error));
+}
+
+void timing_close(Timing *timing) {
+    monitor_destroy(timing->monitor);
+    timeline_destroy(timing->replay);
+    timeline_destroy(timing->timeline);
+    *timing = (Timing){0};
+}
+
+const char *timing_debug_warning(const Engine *engine) {
+    if (kernels_are_debug_built(engine_facts(engine)->gpu))
+        return "this is a debug build: its CUDA kernels (nvcc -G) are many times slower than a release "
+               "build's";
+    if (!host_code_is_optimised())
+        return "this is a debug build, many times slower than one with -DCMAKE_BUILD_TYPE=Release";
+    return NULL;
+}

@@ -66,7 +66,7 @@ static Share share_of(const Feed *feed, const Source *source) {
     const bool owns_file = deciding >= feed->share_first && deciding < feed->share_end;
     const uint64_t first = least_of(most_of(feed->share_first, before), after) - before;
     const uint64_t end = least_of(most_of(feed->share_end, before), after) - before;
-    return (Share){first, end, .owns_file = owns_file};
+    return (Share){first, owns_file ? UINT64_MAX : end, .owns_file = owns_file};
 }
 
 static bool is_ours(Share share) {

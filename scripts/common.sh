@@ -46,7 +46,7 @@ install_packages() {
 }
 
 install_build_tools() {
-    install_packages build-essential cmake ninja-build libtiff-dev libpng-dev zlib1g-dev libjansson-dev
+    install_packages build-essential cmake ninja-build libtiff-dev libdeflate-dev libpng-dev zlib1g-dev libjansson-dev
 }
 
 # Installs a requirements file into .venv, and puts that first in PATH.

@@ -5,13 +5,6 @@
 #include <math.h>
 #include <string.h>
 
-// The loops below are fast only where the packing and the bits are constants.
-#ifdef _MSC_VER
-#define SPECIALISED static __forceinline
-#else
-#define SPECIALISED static inline __attribute__((always_inline))
-#endif
-
 Encoding encoding_of(int bits, NumberKind kind, bool big_endian) {
     const Packing order = big_endian && bits > 8 ? PACKING_BIG_ENDIAN : PACKING_LITTLE_ENDIAN;
     return (Encoding){.bits = bits, .kind = kind, .packing = bits % 8 ? PACKING_MSB_FIRST : order};

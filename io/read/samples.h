@@ -4,6 +4,13 @@
 #include "io/plane.h"
 #include "platform/frame.h"
 
+// For a loop that is fast only where its caller gives the sizes as constants.
+#ifdef _MSC_VER
+#define SPECIALISED static __forceinline
+#else
+#define SPECIALISED static inline __attribute__((always_inline))
+#endif
+
 // Bytes in the given order, or a stream of bits where `bits` makes no whole bytes.
 Encoding encoding_of(int bits, NumberKind kind, bool big_endian);
 SampleType encoding_delivered_type(const Encoding *encoding);

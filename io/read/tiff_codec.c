@@ -173,9 +173,10 @@ static int on_error(TIFF *tiff, void *context, const char *module, const char *f
     return 1;
 }
 
-// JPEG and fax decoders only warn when they make up pixels.
+// JPEG and fax decoders only warn when they make up pixels or leave some out.
 static int on_warning(TIFF *tiff, void *context, const char *module, const char *format, va_list values) {
-    const bool is_grave = module && (strcmp(module, "JPEGLib") == 0 || strncmp(module, "Fax", 3) == 0);
+    const bool is_grave = module && (strcmp(module, "JPEGLib") == 0 || strncmp(module, "Fax", 3) == 0 ||
+                                     strstr(format, "Improper JPEG strip"));
     return is_grave ? on_error(tiff, context, module, format, values) : 1;
 }
 
@@ -218,11 +219,12 @@ bool codec_prepare(Codec *codec, const Directory *directory, const TiffPage *pag
     return open_handle(codec, page, error);
 }
 
-bool codec_decode(Codec *codec, bool is_short_strip, uint8_t *packed, size_t packed_size, uint8_t *into,
-                  size_t size, Error *error) {
+bool codec_decode(Codec *codec, const TiffPage *page, Buffer *packed, const Block *block, uint8_t *into,
+                  Error *error) {
     codec->complaint[0] = 0;
-    if (TIFFReadFromUserBuffer(codec->tiff, is_short_strip, packed, (tmsize_t)packed_size, into,
-                               (tmsize_t)size) &&
+    const uint32_t strip = block->height < page->block_height;
+    if (TIFFReadFromUserBuffer(codec->tiff, strip, packed->data, (tmsize_t)packed->size, into,
+                               (tmsize_t)block_bytes(block)) &&
         !codec->complaint[0])
         return true;
     close_handle(codec); // its state is in doubt

@@ -19,6 +19,6 @@ typedef struct {
 // Costs next to nothing if the page is stored like the one before, in whichever file.
 bool codec_prepare(Codec *codec, const Directory *directory, const TiffPage *page, Error *error);
 // The samples come out in host byte order. `packed` is changed.
-bool codec_decode(Codec *codec, bool is_short_strip, uint8_t *packed, size_t packed_size, uint8_t *into,
-                  size_t size, Error *error);
+bool codec_decode(Codec *codec, const TiffPage *page, Buffer *packed, const Block *block, uint8_t *into,
+                  Error *error);
 void codec_close(Codec *codec);

@@ -95,6 +95,20 @@ static bool read_colours(TiffPage *page, const Directory *directory, Error *erro
     return plane->is_colour || count_channels(page, directory, error);
 }
 
+static bool read_predictor(TiffPage *page, const Directory *directory, Error *error) {
+    uint64_t predictor = PREDICTOR_NONE;
+    if (!directory_number(directory, TAG_PREDICTOR, &predictor, error))
+        return false;
+    const int bits = page->planes.first.encoding.bits;
+    if (predictor > PREDICTOR_FLOATINGPOINT || (predictor > PREDICTOR_NONE && bits % 8))
+        return FAIL(error, FAULT_INPUT, "predictor %" PRIu64 " on samples of %d bits is not read", predictor,
+                    bits);
+    page->predictor = (int)most_of(predictor, PREDICTOR_NONE);
+    // libtiff would pass over it, and deliver the differences.
+    return page->predictor == PREDICTOR_NONE || page->compression != COMPRESSION_PACKBITS ||
+           FAIL(error, FAULT_INPUT, "PackBits with a predictor is not read");
+}
+
 static bool read_image(TiffPage *page, const Directory *directory, Error *error) {
     uint64_t width = 0, height = 0, depth = 1, samples = 1, planar = PLANARCONFIG_CONTIG;
     uint64_t compression = COMPRESSION_NONE, photometric = PHOTOMETRIC_MINISBLACK, order = FILLORDER_MSB2LSB;
@@ -123,16 +137,18 @@ static bool read_image(TiffPage *page, const Directory *directory, Error *error)
     page->compression = (int)least_of(compression, UINT16_MAX);
     page->photometric = (int)least_of(photometric, UINT16_MAX);
     page->is_planar = planar == PLANARCONFIG_SEPARATE && samples > 1;
-    page->needs_codec = compression != COMPRESSION_NONE || order == FILLORDER_LSB2MSB;
+    page->has_reversed_bits = order == FILLORDER_LSB2MSB;
+    page->needs_codec = compression != COMPRESSION_NONE || page->has_reversed_bits;
     return read_encoding(page, directory, error) && read_colours(page, directory, error) &&
-           (!page->needs_codec || codec_check(page->compression, error));
+           (!page->needs_codec ||
+            (codec_check(page->compression, error) && read_predictor(page, directory, error)));
 }
 
 static bool read_grid(TiffPage *page, const Directory *directory, Error *error) {
     const Plane *plane = &page->planes.first;
     const uint64_t height = (uint64_t)plane->height;
-    uint64_t block_width = (uint64_t)plane->width, block_height = height;
-    page->is_tiled = directory_has(directory, TAG_TILE_WIDTH);
+    page->is_tiled = directory_has(directory, TAG_TILE_WIDTH) || directory_has(directory, TAG_TILE_OFFSETS);
+    uint64_t block_width = page->is_tiled ? 0 : (uint64_t)plane->width, block_height = 0;
     if (!directory_number(directory, TAG_TILE_WIDTH, &block_width, error) ||
         !directory_number(directory, page->is_tiled ? TAG_TILE_HEIGHT : TAG_ROWS_PER_STRIP, &block_height,
                           error))

@@ -6,8 +6,8 @@
 
 typedef struct {
     PlaneRun planes; // one, or one for each channel
-    int compression, photometric;
-    bool is_tiled, is_planar;
+    int compression, photometric, predictor;
+    bool is_tiled, is_planar, has_reversed_bits;
     bool needs_codec;
     int block_width, block_height;
     size_t blocks_across, blocks_down, block_count;

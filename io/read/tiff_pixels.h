@@ -2,11 +2,13 @@
 #pragma once
 
 #include "io/read/tiff_codec.h"
+#include "io/read/tiff_deflate.h"
 
 // One for each thread. Zeroed, it is ready.
 typedef struct {
     TiffPage page;
     Codec codec;
+    Inflater inflater;
     Buffer packed;
 } TiffReader;
 

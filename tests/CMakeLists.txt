@@ -19,6 +19,7 @@ foreach(source IN LISTS unit_tests)
   set_tests_properties(${name} PROPERTIES LABELS unit)
 endforeach()
 
+add_subdirectory(fuzz)
 add_subdirectory(stand_in)
 include(CommandLine.cmake)
 

@@ -1,0 +1,72 @@
+"""Writes the inputs that each fuzz target starts from: seeds.py FOLDER."""
+
+import io
+import json
+import sys
+from pathlib import Path
+
+import tifffile
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "cli"))
+import samples
+
+
+def files():
+    kinds = [*samples.EXACT, samples.lossy, samples.optional_codecs]
+    everything, a_part = bytes(8), bytes([31, 3, 2, 20, 9, 0, 65, 2])
+    contents = [sample.content for kind in kinds for sample in kind().values()]
+    raw = [bytes(range(256)) + bytes([0xE2, 1, 1, 4, 2, 10, 4, raw_format]) for raw_format in range(10)]
+    return [
+        content + (a_part if index % 3 == 0 else everything) for index, content in enumerate(contents)
+    ] + raw
+
+
+def dialects():
+    texts = {
+        "ImageJ=1.54\nimages=4\nchannels=2\nframes=2\nunit=um\nspacing=2.5e-1\n",
+        "state.acq.numberOfChannelsSave=2\r",
+    }
+    texts.add("frameNumbers = 1\nSI.hChannels.channelSave = [1;3]\n")
+    texts.add(
+        '<OME><Pixels SizeC="2" PhysicalSizeX="0.5" PhysicalSizeXUnit="nm">'
+        '<TiffData NumPlanes="4"/></Pixels></OME>'
+    )
+    for name, sample in samples.dialects().items():
+        if name.endswith(".tif"):
+            texts.add(tifffile.TiffFile(io.BytesIO(sample.content)).pages[0].description)
+    seeds = [bytes([choice]) + text.encode() for text in sorted(texts) for choice in (0, 3, 88)]
+    return [*seeds, b'\x0c{"Axes": {"channel": "GFP"}}', b'\x4c{"Axes": {"channel": 1}}']
+
+
+def options():
+    lines = [
+        "a.tif -o out.csv --save gray=g.tif --preview=p.png --map m.tif --report r.json --profile -q",
+        "- --raw 640x480:mono12packed:16 --frames 2:50 --roi 1,2,30,40 --channel red-green --invert",
+        "a b --shard 1/3 --dark d.tif --flat f.tif --axis columns --blur 1.5,2e-1 --window 21 -o p.npy",
+        "a --width 0.5:12 --saturation 4000 --background 30 --min-height 5 --start a:3 --channel 2 --peaks 3",
+        "--backend cuda --device 1 --threads 4 --simd avx2 --batch 8 --memory pageable --sync spin -- -a",
+        "denoise a.tif -o b.tif --filter nlm --patch 3,3,1 --search 11 --noise 20 --dtype float32",
+        "synth -o a.tif --size 64x48 --deflate",
+        "bench --seconds 0.5 --blurr 1",
+        "compare a b --json --html c --fail-if-slower 10",
+    ]
+    return [line.replace(" ", "\n").encode() for line in lines]
+
+
+def manifests():
+    sums = {name: {"bytes": 96, "crc32": 7} for name in ("body", "text", "records")}
+    common = {"schema": 1, "shard": 1, "shards": 3, "frames": 2, "had_problems": False, "modified": 5, **sums}
+    job = {"inputs": [1, 2.5, "a"], "blur": "1"}
+    return [json.dumps(common | {"format": name, "job": job}).encode() for name in ("csv", "csv.gz", "npy")]
+
+
+def main():
+    for target in files, dialects, options, manifests:
+        folder = Path(sys.argv[1]) / f"fuzz_{target.__name__}"
+        folder.mkdir(parents=True, exist_ok=True)
+        for index, seed in enumerate(target()):
+            (folder / str(index)).write_bytes(seed)
+
+
+if __name__ == "__main__":
+    main()

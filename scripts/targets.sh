@@ -58,6 +58,7 @@ list_sources() {
 # The newest version that the mirror really has.
 fetch_source() {
     local version
+    [[ -d $apt ]] || list_sources
     for version in $(apt-cache "${apt_options[@]}" showsrc --only-source "$1" | sed -n 's/^Version: //p' | sort -ruV); do
         if (cd "$apt" && apt-get "${apt_options[@]}" source --only-source "$1=$version") &>"$apt/log"; then
             mv "$apt/$1"-*/ "$sources/$1"
@@ -68,50 +69,38 @@ fetch_source() {
     fail "cannot get the source package $1: $(tail "$apt/log")"
 }
 
-fetch_sources() {
-    local name
-    rm -rf "$apt"
-    for name; do
-        [[ ! -d $sources/$name ]] || continue
-        [[ -d $apt ]] || list_sources
-        fetch_source "$name"
-    done
-    rm -rf "$apt"
-}
-
-# build_library SOURCE_PACKAGE[/FOLDER] TARGET 'HEADER...' [CMAKE OPTION...]: just the archive and those headers.
+# build_library SOURCE_PACKAGE CMAKE_TARGET 'HEADER...' [CMAKE OPTION...]: just the archive and those headers.
 build_library() {
-    local name=${1%%/*} source=$sources/$1 work=$libraries/work target=$2 headers=$3 header
-    shift 3
+    local name=$1 source=$sources/$1 work=$libraries/work stamp=$libraries/$1.built recipe header
+    recipe="$* ${target_options[*]//$PWD/}"
+    [[ $(cat "$stamp" 2>/dev/null) != "$recipe" ]] || return 0
+    say "Building $name in $libraries, once"
+    [[ -d $source ]] || fetch_source "$name"
+    [[ ! -e cmake/recipes/$name.cmake ]] || cp "cmake/recipes/$name.cmake" "$source/CMakeLists.txt"
     rm -rf "$work"
-    quietly cmake -S "$source" -B "$work" -G Ninja "${target_options[@]}" -DCMAKE_BUILD_TYPE=Release \
-        -DCMAKE_C_FLAGS_RELEASE="-O2 -DNDEBUG -fPIC" -DCMAKE_POLICY_VERSION_MINIMUM=3.5 -DBUILD_SHARED_LIBS=OFF "$@"
-    quietly cmake --build "$work" --target "$target"
+    quietly cmake -S "$source" -B "$work" -G Ninja "${target_options[@]}" -DCMAKE_INSTALL_PREFIX="$libraries" \
+        -DCMAKE_BUILD_TYPE=Release -DCMAKE_C_FLAGS_RELEASE="-O2 -DNDEBUG -fPIC -DWIN32_LEAN_AND_MEAN" \
+        -DBUILD_SHARED_LIBS=OFF -DCMAKE_POLICY_VERSION_MINIMUM=3.5 "${@:4}"
+    quietly cmake --build "$work" --target "$2"
     find "$work" -name '*.a' -type f -exec cp {} "$libraries/lib" \;
-    for header in $headers; do
-        cp "$(find "$work" "$sources/$name" -name "$header" -print -quit)" "$libraries/include"
+    for header in $3; do
+        cp "$(find "$work" "$source" -name "$header" -not -path '*/.pc/*' -print -quit)" "$libraries/include"
     done
-    cp "$sources/$name/debian/copyright" "$libraries/licences/$name.txt"
     rm -rf "$work"
+    echo "$recipe" >"$stamp"
 }
 
 # libtiff gets no JBIG codec, which is under the GPL, and no LERC or WebP, which no camera writes.
 build_libraries() {
-    local recipe
-    recipe=$({ declare -f build_library build_libraries && echo "${target_options[*]//$PWD/}"; } | sha256sum)
-    [[ $(cat "$libraries/recipe" 2>/dev/null) != "$recipe" ]] || return 0
-    say "Building the libraries in $libraries, once"
+    local name
     install_packages build-essential cmake ninja-build dpkg-dev
-    fetch_sources zlib libdeflate libzstd xz-utils libjpeg-turbo libpng1.6 tiff jansson cmocka
-    rm -rf "$libraries"
     mkdir -p "$libraries"/{lib/pkgconfig,include,licences}
-    build_library zlib zlibstatic 'zlib.h zconf.h'
-    [[ -e $sources/libdeflate/CMakeLists.txt ]] || cp cmake/libdeflate.cmake "$sources/libdeflate/CMakeLists.txt"
-    build_library libdeflate libdeflate_static libdeflate.h
-    build_library libzstd/build/cmake libzstd_static 'zstd.h zstd_errors.h' \
-        -DZSTD_{BUILD_PROGRAMS,LEGACY_SUPPORT,MULTITHREAD_SUPPORT}=OFF
-    build_library xz-utils liblzma lzma.h
-    cp -r "$sources/xz-utils/src/liblzma/api/lzma" "$libraries/include"
+    rm -rf "$apt"
+    build_library zlib z 'zlib.h zconf.h'
+    build_library libdeflate deflate libdeflate.h
+    build_library libzstd zstd 'zstd.h zstd_errors.h'
+    build_library xz-utils liblzma lzma.h -DCREATE_{XZ,LZMA}_SYMLINKS=OFF
+    cp -ru "$sources/xz-utils/src/liblzma/api/lzma" "$libraries/include"
     build_library libjpeg-turbo jpeg-static 'jpeglib.h jconfig.h jmorecfg.h jerror.h' -DWITH_SIMD=OFF
     build_library libpng1.6 png_static 'png.h pngconf.h pnglibconf.h' -DPNG_{SHARED,HARDWARE_OPTIMIZATIONS}=OFF
     build_library tiff tiff 'tiff.h tiffio.h tiffconf.h tiffvers.h' -DCMAKE_C_FLAGS=-DLZMA_API_STATIC \
@@ -119,15 +108,17 @@ build_libraries() {
     echo "Libs.private: -lzstd -llzma -ljpeg -ldeflate -lz" >"$libraries/lib/pkgconfig/libtiff-4.pc"
     build_library jansson jansson 'jansson.h jansson_config.h' -DJANSSON_{BUILD_DOCS,EXAMPLES}=OFF \
         -DJANSSON_WITHOUT_TESTS=ON
-    build_library cmocka cmocka cmocka.h -DWITH_EXAMPLES=OFF
-    rm "$libraries/licences/cmocka.txt" # only the tests link it
+    rm -rf "$apt"
+    for name in zlib libdeflate libzstd xz-utils libjpeg-turbo libpng1.6 tiff jansson; do
+        cp "$sources/$name/debian/copyright" "$libraries/licences/$name.txt"
+    done
     [[ $libraries != */windows ]] || cp /usr/share/doc/mingw-w64-common/copyright "$libraries/licences/mingw-w64.txt"
-    echo "$recipe" >"$libraries/recipe"
 }
 
 # build_for TARGET [CMAKE OPTION...] builds in build-TARGET.
 build_for() {
     choose_target "$1"
     build_libraries
+    [[ $* != *PIPELINE_TESTS=ON* ]] || build_library cmocka cmocka cmocka.h
     build "build-$1" "${target_options[@]}" -DPIPELINE_STATIC=ON -DPIPELINE_LICENCES="$libraries/licences" "${@:2}"
 }

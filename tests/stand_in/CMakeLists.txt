@@ -40,6 +40,7 @@ set_target_properties(stand_in PROPERTIES
 if(WIN32)
   set_target_properties(stand_in PROPERTIES OUTPUT_NAME nvcuda)
   target_link_options(stand_in PRIVATE -static)
+  set(CMAKE_CXX_IMPLICIT_LINK_LIBRARIES "") # they name a DLL, and the kernels need none of them
 else()
   set_target_properties(stand_in PROPERTIES OUTPUT_NAME libcuda SUFFIX .so.1)
 endif()

@@ -49,6 +49,10 @@ INLINE float canonical_nan(void) {
     return float_from_bits(0x7FC00000U);
 }
 
+INLINE bool is_number(float value) {
+    return value == value; // NOLINT(misc-redundant-expression)
+}
+
 INLINE bool is_finite(float value) {
     return fabsf(value) < INFINITY;
 }
@@ -96,6 +100,12 @@ INLINE int lesser_int(int a, int b) {
 
 INLINE int greater_int(int a, int b) {
     return a > b ? a : b;
+}
+
+// The position of the lowest bit that is set; one must be.
+INLINE int lowest_bit(uint32_t bits) {
+    // That bit alone is a power of two, which a float holds exactly.
+    return (int)(float_bits((float)(bits & (0U - bits))) >> 23) - 127;
 }
 
 // The index that `index` mirrors to, as in c b a | a b c, however far outside it lies.

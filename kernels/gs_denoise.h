@@ -1,0 +1,17 @@
+// GsDenoise: a separable Gaussian, first along the line (over rows), then across it (within the row).
+//
+// Every version sums in this order: taps[0] * centre, then for k = 1 to radius a fused multiply-add of
+// taps[k] with the sum of the two samples at distance k. The first pass alone gives the "sharp" row, whose
+// noise is still independent from sample to sample.
+#pragma once
+
+#include "kernels/image.h"
+
+typedef struct {
+    const float *taps; // from the centre outwards
+    int radius;
+} Blur;
+
+INLINE float blur_step(float sum, float tap, float before, float after) {
+    return fused(tap, before + after, sum);
+}

@@ -1,0 +1,54 @@
+// Eight floats side by side: the unit in which one row is fitted on every back end.
+//
+// On a GPU eight threads hold one element each; on a CPU it is a vector or an array. Sample i of a sum goes
+// to lane i mod 8, and lanes_sum adds the lanes in one fixed tree, so the bits are the same. Code outside
+// the Lanes type runs alike in all eight threads. cpu/lanes_plain.h says what each operation does.
+#pragma once
+
+#include "kernels/exact.h"
+
+enum { LANES = 8 };
+
+#if defined(__cplusplus)
+#include "kernels/cuda/lanes.cuh"
+#else
+
+#if defined(FOR_AVX2) || defined(FOR_AVX512)
+#include "kernels/cpu/lanes_avx2.h"
+#else
+#include "kernels/cpu/lanes_plain.h"
+#endif
+
+// For scalar work that the threads of a row share out: for (i = lane_first(); i < n; i += LANE_STEP).
+enum { LANE_STEP = 1 };
+
+INLINE int lane_first(void) {
+    return 0;
+}
+
+// Whether any of the row's threads votes yes.
+INLINE bool lanes_any(bool vote) {
+    return vote;
+}
+
+// Orders the row's writes to memory before its reads, and reads before writes.
+INLINE void lanes_sync(void) {}
+
+#endif
+
+// exp(-z^2 / 2) from z^2, by the steps of exact_exp2.
+INLINE Lanes lanes_bell(Lanes z_squared) {
+    const Lanes x = lanes_greater(lanes_mul(z_squared, lanes_set(-0.5F * LOG2_E)), lanes_set(EXP2_FLOOR));
+    const Lanes shifted = lanes_add(x, lanes_set(ROUNDING_SHIFT));
+    const Lanes f = lanes_sub(x, lanes_sub(shifted, lanes_set(ROUNDING_SHIFT)));
+    Lanes power = lanes_fused(f, lanes_set(EXP2_C5), lanes_set(EXP2_C4));
+    power = lanes_fused(f, power, lanes_set(EXP2_C3));
+    power = lanes_fused(f, power, lanes_set(EXP2_C2));
+    power = lanes_fused(f, power, lanes_set(EXP2_C1));
+    return lanes_add_to_exponent(lanes_fused(f, power, lanes_set(1.0F)), shifted);
+}
+
+// How many of the lanes' values are not NaN, lane by lane.
+INLINE Lanes lanes_count(Lanes count, Lanes values) {
+    return lanes_add(count, lanes_if_number(values, lanes_set(1.0F)));
+}

@@ -24,7 +24,8 @@ INLINE void decorrelate(const Factors *factors, Lanes terms[TERMS]) {
     for (int row = 1; row < TERMS; row++) {
         UNROLL
         for (int k = 0; k < row; k++)
-            terms[row] = lanes_fused(terms[k], lanes_set(-factors->lower[below_diagonal(row, k)]), terms[row]);
+            terms[row] =
+                lanes_fused(terms[k], lanes_set(-factors->lower[below_diagonal(row, k)]), terms[row]);
     }
 }
 
@@ -53,8 +54,8 @@ INLINE Residual residual_of(const Peak *peak, const float *samples) {
         if (peak->clipped)
             variance = lanes_add(variance, flank_variance(&peak->fit.factors, z, e, r));
     }
-    const Residual residual = {sqrtf(lanes_sum(squares) / greater(lanes_sum(used), 1)), lanes_greatest(largest),
-                               peak->clipped ? lanes_sum(variance) : 0};
+    const Residual residual = {sqrtf(lanes_sum(squares) / greater(lanes_sum(used), 1)),
+                               lanes_greatest(largest), peak->clipped ? lanes_sum(variance) : 0};
     return residual;
 }
 
@@ -95,7 +96,8 @@ INLINE bool is_spike(const Line *line, const Peak *peak, Gaussian sharp) {
 
 INLINE bool is_other_shape(const FitSettings *settings, const Peak *peak, Residual residual) {
     const float noise = peak->noise * settings->blur_noise, height = peak->fit.shape.height;
-    return residual.rms > fused(MISFIT_RMS, height, noise) || residual.largest > fused(MISFIT_PEAK, height, 4 * noise);
+    return residual.rms > fused(MISFIT_RMS, height, noise) ||
+           residual.largest > fused(MISFIT_PEAK, height, 4 * noise);
 }
 
 INLINE RowStatus status_of(const FitSettings *settings, const Line *line, const Peak *peak, Gaussian sharp,
@@ -111,7 +113,8 @@ INLINE RowStatus status_of(const FitSettings *settings, const Line *line, const 
     if (room * peak->fit.shape.sharpness < EDGE_SIGMAS)
         return ROW_EDGE;
     const bool is_inside = center >= 0 && center <= (float)(range_count(peak->window) - 1);
-    return peak->fit.converged && is_inside && !is_other_shape(settings, peak, residual) ? ROW_OK : ROW_POOR_FIT;
+    return peak->fit.converged && is_inside && !is_other_shape(settings, peak, residual) ? ROW_OK
+                                                                                         : ROW_POOR_FIT;
 }
 
 INLINE float storable(float value) {
@@ -123,15 +126,17 @@ INLINE Record evaluate_peak(const FitSettings *settings, const Line *line, const
                             uint32_t frame, int y) {
     const float nan = canonical_nan();
     const uint64_t double_nan = 0x7FF8000000000000U;
-    Record record = {0, frame, (uint32_t)(settings->first_line + y), (uint32_t)others.own, 0, nan, nan, nan, nan, nan,
-                     ROW_NO_PEAK};
+    Record record = {
+        0,   frame,      (uint32_t)(settings->first_line + y), (uint32_t)others.own, 0, nan, nan, nan, nan,
+        nan, ROW_NO_PEAK};
     memcpy(&record.center, &double_nan, sizeof record.center);
     if (!peak->wanted)
         return record;
 
     const Gaussian shape = peak->fit.shape, sharp = peak_shape(settings, peak, false);
     const Residual residual = residual_of(peak, peak_samples(settings, line, peak, others));
-    const float variance = peak->clipped ? residual.center_variance : center_variance(settings, line, peak, others);
+    const float variance =
+        peak->clipped ? residual.center_variance : center_variance(settings, line, peak, others);
     const float scale = peak->fit.factors.inverse_pivot[TERM_CENTER] / (shape.height * shape.sharpness);
     record.center = (double)(settings->first_position + peak->window.first) + (double)shape.center;
     record.center_err = storable(sqrtf(variance) * scale);
@@ -144,8 +149,8 @@ INLINE Record evaluate_peak(const FitSettings *settings, const Line *line, const
 }
 
 // EvaluateError for all of a line's peaks.
-INLINE void evaluate_line(const FitSettings *settings, const Line *line, const Peak *peaks, uint32_t frame, int y,
-                          Record *records) {
+INLINE void evaluate_line(const FitSettings *settings, const Line *line, const Peak *peaks, uint32_t frame,
+                          int y, Record *records) {
     for (int i = 0; i < settings->peaks; i++) {
         const Others others = {peaks, settings->capacity, i};
         const Record record = evaluate_peak(settings, line, &peaks[i], others, frame, y);

@@ -80,11 +80,12 @@ INLINE Sums sums_at(const float *samples, int count, Gaussian shape) {
         rs = lanes_add(rs, r);
         rr = lanes_fused(r, r, rr);
     }
-    const Sums sums = {{lanes_sum(ee[0]), lanes_sum(ee[1]), lanes_sum(ee[2]), lanes_sum(ee[3]), lanes_sum(ee[4])},
-                       {lanes_sum(es[0]), lanes_sum(es[1]), lanes_sum(es[2])},
-                       {lanes_sum(re[0]), lanes_sum(re[1]), lanes_sum(re[2])},
-                       lanes_sum(rs),
-                       lanes_sum(rr)};
+    const Sums sums = {
+        {lanes_sum(ee[0]), lanes_sum(ee[1]), lanes_sum(ee[2]), lanes_sum(ee[3]), lanes_sum(ee[4])},
+        {lanes_sum(es[0]), lanes_sum(es[1]), lanes_sum(es[2])},
+        {lanes_sum(re[0]), lanes_sum(re[1]), lanes_sum(re[2])},
+        lanes_sum(rs),
+        lanes_sum(rr)};
     return sums;
 }
 
@@ -133,8 +134,8 @@ INLINE void solve(const Factors *factors, const Sums *sums, float step[TERMS]) {
 // Moves `shape` by `step`, or by as much of it as is safe, and gives the step's relative size. It goes in
 // log(height) and 1 / sigma^2, in which the flanks of a clipped peak constrain the fit to a straight valley.
 INLINE float take_step(Gaussian *shape, const float step[TERMS]) {
-    const float largest = greater(greater(fabsf(step[TERM_HEIGHT]), fabsf(step[TERM_CENTER])),
-                                  2.5F * fabsf(step[TERM_WIDTH]));
+    const float largest =
+        greater(greater(fabsf(step[TERM_HEIGHT]), fabsf(step[TERM_CENTER])), 2.5F * fabsf(step[TERM_WIDTH]));
     const float scale = 1 / greater(largest, shape->height), growth = step[TERM_HEIGHT] * scale;
     shape->base = fused(step[TERM_BASE] * scale, shape->height, shape->base);
     shape->height *= (2 + growth) / (2 - growth);

@@ -91,7 +91,8 @@ INLINE void subtract_peak(const Line *line, const float *samples, float scale, R
     for (int i = 0; i < count; i += LANES) {
         const Lanes z = gaussian_z(shape, i + shift);
         const Lanes scaled = lanes_mul(lanes_load(samples + i, count - i), lanes_set(scale));
-        lanes_store(line->work + i, lanes_fused(lanes_bell(lanes_mul(z, z)), lanes_set(-shape.height), scaled));
+        lanes_store(line->work + i,
+                    lanes_fused(lanes_bell(lanes_mul(z, z)), lanes_set(-shape.height), scaled));
     }
     lanes_sync();
 }
@@ -133,9 +134,26 @@ INLINE const float *peak_samples(const FitSettings *settings, const Line *line, 
 }
 
 // The sharp row, normalised, less all peaks: noise, and whatever is not Gaussian.
-INLINE const float *sharp_residual(const FitSettings *settings, const Line *line, const Peak *peak, Range range,
-                                   Others others) {
+INLINE const float *sharp_residual(const FitSettings *settings, const Line *line, const Peak *peak,
+                                   Range range, Others others) {
     subtract_peak(line, sharp_at(line, range.first), 1 / line->span, range, peak,
                   peak_shape(settings, peak, false));
     return without_others(settings, line, line->work, range, false, others);
+}
+
+// The fused paths first compute this many samples around the block of LANES that holds the maximum.
+enum { FIRST_KNOWN = NOISE_SPAN + LANES };
+
+INLINE Range known_around(const FitSettings *settings, int top, int count) {
+    return range_inside(top / LANES * LANES - (count - LANES) / 2, count, settings->length);
+}
+
+// The size to try after `count` was too little.
+INLINE int next_known_count(int count) {
+    return 3 * count;
+}
+
+// Floats of `work` for a row that is known as a whole.
+INLINE size_t whole_line_work(const FitSettings *settings) {
+    return (size_t)(settings->capacity > 1 ? 2 : 1) * (size_t)(settings->length + WORK_MARGIN);
 }

@@ -43,7 +43,8 @@ INLINE bool trace_outline(const FitSettings *settings, const Line *line, int top
     outline->height = height;
     outline->before = half_width(line, top, -1, reach.first, level, &ran_out_before);
     outline->after = half_width(line, top, 1, reach.end - 1, level, &ran_out_after);
-    outline->cut = outline->before >= (float)top + 0.5F || outline->after >= (float)(settings->length - top) - 0.5F;
+    outline->cut =
+        outline->before >= (float)top + 0.5F || outline->after >= (float)(settings->length - top) - 0.5F;
     return !(ran_out_before && reach.first > bounds.first) && !(ran_out_after && reach.end < bounds.end);
 }
 
@@ -79,7 +80,8 @@ INLINE float lowest_in(const Line *line, Range range) {
     return -lanes_greatest(lanes_mul(lowest, lanes_set(-1))) + 0.0F;
 }
 
-INLINE bool has_clipped_top(const FitSettings *settings, const Line *line, const Outline *outline, Range window) {
+INLINE bool has_clipped_top(const FitSettings *settings, const Line *line, const Outline *outline,
+                            Range window) {
     if (line->clip_level == INFINITY)
         return false;
     const Range core = {outline->top - (int)outline->before - 1, outline->top + (int)outline->after + 2};
@@ -102,21 +104,23 @@ INLINE Gaussian guess_shape(const Outline *outline, Range window, float plateau)
     const float half = greater(0.5F * (outline->before + outline->after), 0.4F);
     const float flat = lesser(0.5F * plateau, 0.9F * half), spread = fused(half, half, -(flat * flat));
     const float center = (float)(outline->top - window.first) + 0.5F * (outline->after - outline->before);
-    const float height = plateau > 0 ? outline->height / exact_exp2(-(flat * flat) / spread) : outline->height;
+    const float height =
+        plateau > 0 ? outline->height / exact_exp2(-(flat * flat) / spread) : outline->height;
     const Gaussian guess = {height, outline->floor, center, HALF_WIDTH_SIGMAS / sqrtf(spread)};
     return guess;
 }
 
 // Fits `peak` in its window: from the outline if there is one, and else from the shape that it has.
-INLINE void fit_in_window(const FitSettings *settings, const Line *line, const Outline *outline, Others others,
-                          Peak *peak) {
+INLINE void fit_in_window(const FitSettings *settings, const Line *line, const Outline *outline,
+                          Others others, Peak *peak) {
     const float *samples = peak_samples(settings, line, peak, others);
     const int count = range_count(peak->window);
     const float used = numbers_among(samples, count), missing = (float)count - used;
     const Gaussian guess =
         outline ? guess_shape(outline, peak->window, peak->clipped ? missing : 0) : peak->fit.shape;
-    peak->has_gaps = peak->clipped ? numbers_among(normalized_at(line, peak->window.first), count) < (float)count
-                                   : missing > 0;
+    peak->has_gaps = peak->clipped
+                         ? numbers_among(normalized_at(line, peak->window.first), count) < (float)count
+                         : missing > 0;
     peak->fit = fit_gaussian(samples, count, used, guess);
 }
 

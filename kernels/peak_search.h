@@ -56,7 +56,8 @@ INLINE int valley_from(const Search *search, int top, int direction) {
     const float *values = search->line->normalized;
     const float noise = VALLEY_NOISE * search->settings->blur_noise * search->noise;
     int valley = top;
-    for (int x = top + direction; x >= 0 && x < search->settings->length && is_number(values[x]); x += direction) {
+    for (int x = top + direction; x >= 0 && x < search->settings->length && is_number(values[x]);
+         x += direction) {
         if (values[x] <= values[valley])
             valley = x;
         else if (values[x] - values[valley] > greater(noise, VALLEY_SHARE * (values[top] - values[valley])) ||
@@ -67,7 +68,7 @@ INLINE int valley_from(const Search *search, int top, int direction) {
 }
 
 // Marks the candidate at `top` as taken, and fits it between its valleys.
-INLINE Peak take_candidate(const Search *search, int top) {
+OUTLINE Peak take_candidate(const Search *search, int top) {
     const FitSettings *settings = search->settings;
     const Line *line = search->line;
     const Range slopes = {valley_from(search, top, -1), valley_from(search, top, 1) + 1};
@@ -142,7 +143,8 @@ INLINE void reset_rest(const Search *search) {
         search->rest[x] = search->line->normalized[x];
     for (int i = 0; i < search->count; i++) {
         lanes_sync();
-        for (int x = search->peaks[i].window.first + lane_first(); x < search->peaks[i].window.end; x += LANE_STEP)
+        for (int x = search->peaks[i].window.first + lane_first(); x < search->peaks[i].window.end;
+             x += LANE_STEP)
             search->rest[x] = canonical_nan();
     }
     lanes_sync();
@@ -165,7 +167,8 @@ INLINE void add_neighbours(Search *search) {
         const int reach = range_count(window) / 2;
         const Range before = {window.first - reach, peak->window.first};
         const Range after = {peak->window.end, window.end + reach};
-        const int top = highest_left(search, range_overlap(i % 2 ? after : before, whole_line(search->settings)));
+        const int top =
+            highest_left(search, range_overlap(i % 2 ? after : before, whole_line(search->settings)));
         if (top < 0)
             continue;
         const Peak neighbour = take_candidate(search, top);
@@ -176,7 +179,7 @@ INLINE void add_neighbours(Search *search) {
 
 // Fits peak `index` once more without the others, and gives how far it moved, in sigmas. A fit that fails
 // changes nothing.
-INLINE float refit(const Search *search, int index, bool widen) {
+OUTLINE float refit(const Search *search, int index, bool widen) {
     const Others others = {search->peaks, search->count, index};
     Peak peak = search->peaks[index];
     if (widen && peak.wanted && !peak.clipped)

@@ -32,7 +32,7 @@ typedef struct {
 
 typedef struct {
     const Flag *stop; // once set, the frames in flight are finished and the run fails with FAULT_INTERRUPTED
-    Timeline *replay; // if not NULL, the first batch is replayed into it after the run, stage by stage
+    Timeline *replay; // if not NULL, one batch is replayed into it after the run, stage by stage
 } RunControl;
 
 typedef struct {

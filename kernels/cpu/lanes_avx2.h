@@ -8,76 +8,77 @@
 typedef __m256 Lanes;
 
 INLINE Lanes lanes_set(float value) {
-return _mm256_set1_ps(value);
+    return _mm256_set1_ps(value);
 }
 
 INLINE Lanes lanes_from(int first) {
-return _mm256_add_ps(_mm256_set1_ps((float)first), _mm256_setr_ps(0, 1, 2, 3, 4, 5, 6, 7));
+    return _mm256_add_ps(_mm256_set1_ps((float)first), _mm256_setr_ps(0, 1, 2, 3, 4, 5, 6, 7));
 }
 
 INLINE Lanes lanes_load(const float *from, int count) {
-const __m256i wanted = _mm256_cmpgt_epi32(_mm256_set1_epi32(count), _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
-const __m256 filling = _mm256_andnot_ps(_mm256_castsi256_ps(wanted), _mm256_set1_ps(canonical_nan()));
-return _mm256_or_ps(_mm256_maskload_ps(from, wanted), filling);
+    const __m256i wanted =
+        _mm256_cmpgt_epi32(_mm256_set1_epi32(count), _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
+    const __m256 filling = _mm256_andnot_ps(_mm256_castsi256_ps(wanted), _mm256_set1_ps(canonical_nan()));
+    return _mm256_or_ps(_mm256_maskload_ps(from, wanted), filling);
 }
 
 INLINE void lanes_store(float *to, Lanes values) {
-_mm256_storeu_ps(to, values);
+    _mm256_storeu_ps(to, values);
 }
 
 INLINE Lanes lanes_add(Lanes a, Lanes b) {
-return _mm256_add_ps(a, b);
+    return _mm256_add_ps(a, b);
 }
 
 INLINE Lanes lanes_sub(Lanes a, Lanes b) {
-return _mm256_sub_ps(a, b);
+    return _mm256_sub_ps(a, b);
 }
 
 INLINE Lanes lanes_mul(Lanes a, Lanes b) {
-return _mm256_mul_ps(a, b);
+    return _mm256_mul_ps(a, b);
 }
 
 INLINE Lanes lanes_div(Lanes a, Lanes b) {
-return _mm256_div_ps(a, b);
+    return _mm256_div_ps(a, b);
 }
 
 INLINE Lanes lanes_greater(Lanes a, Lanes b) {
-return _mm256_max_ps(a, b);
+    return _mm256_max_ps(a, b);
 }
 
 INLINE Lanes lanes_lesser(Lanes a, Lanes b) {
-return _mm256_min_ps(a, b);
+    return _mm256_min_ps(a, b);
 }
 
 INLINE Lanes lanes_fused(Lanes a, Lanes b, Lanes c) {
-return _mm256_fmadd_ps(a, b, c);
+    return _mm256_fmadd_ps(a, b, c);
 }
 
 INLINE Lanes lanes_abs(Lanes a) {
-return _mm256_andnot_ps(_mm256_set1_ps(-0.0F), a);
+    return _mm256_andnot_ps(_mm256_set1_ps(-0.0F), a);
 }
 
 INLINE Lanes lanes_if_number(Lanes test, Lanes value) {
-return _mm256_and_ps(_mm256_cmp_ps(test, test, _CMP_ORD_Q), value);
+    return _mm256_and_ps(_mm256_cmp_ps(test, test, _CMP_ORD_Q), value);
 }
 
 INLINE Lanes lanes_add_to_exponent(Lanes value, Lanes shifted) {
-const __m256i exponent = _mm256_slli_epi32(_mm256_castps_si256(shifted), 23);
-return _mm256_castsi256_ps(_mm256_add_epi32(_mm256_castps_si256(value), exponent));
+    const __m256i exponent = _mm256_slli_epi32(_mm256_castps_si256(shifted), 23);
+    return _mm256_castsi256_ps(_mm256_add_epi32(_mm256_castps_si256(value), exponent));
 }
 
 INLINE unsigned lanes_equal_bits(Lanes a, Lanes b) {
-return (unsigned)_mm256_movemask_ps(_mm256_cmp_ps(a, b, _CMP_EQ_OQ));
+    return (unsigned)_mm256_movemask_ps(_mm256_cmp_ps(a, b, _CMP_EQ_OQ));
 }
 
 INLINE float lanes_sum(Lanes a) {
-const __m128 four = _mm_add_ps(_mm256_castps256_ps128(a), _mm256_extractf128_ps(a, 1));
-const __m128 two = _mm_add_ps(four, _mm_movehl_ps(four, four));
-return _mm_cvtss_f32(_mm_add_ss(two, _mm_movehdup_ps(two)));
+    const __m128 four = _mm_add_ps(_mm256_castps256_ps128(a), _mm256_extractf128_ps(a, 1));
+    const __m128 two = _mm_add_ps(four, _mm_movehl_ps(four, four));
+    return _mm_cvtss_f32(_mm_add_ss(two, _mm_movehdup_ps(two)));
 }
 
 INLINE float lanes_greatest(Lanes a) {
-const __m128 four = _mm_max_ps(_mm256_castps256_ps128(a), _mm256_extractf128_ps(a, 1));
-const __m128 two = _mm_max_ps(four, _mm_movehl_ps(four, four));
-return _mm_cvtss_f32(_mm_max_ss(two, _mm_movehdup_ps(two))) + 0.0F;
+    const __m128 four = _mm_max_ps(_mm256_castps256_ps128(a), _mm256_extractf128_ps(a, 1));
+    const __m128 two = _mm_max_ps(four, _mm_movehl_ps(four, four));
+    return _mm_cvtss_f32(_mm_max_ss(two, _mm_movehdup_ps(two))) + 0.0F;
 }

@@ -7,10 +7,10 @@ typedef struct {
     float at[LANES];
 } Lanes;
 
-#define RETURN_EACH_LANE(value) \
-    Lanes result; \
-    for (int i = 0; i < LANES; i++) \
-        result.at[i] = (value); \
+#define RETURN_EACH_LANE(value)                                                                              \
+    Lanes result;                                                                                            \
+    for (int i = 0; i < LANES; i++)                                                                          \
+        result.at[i] = (value);                                                                              \
     return result
 
 INLINE Lanes lanes_set(float value) {

@@ -1,0 +1,62 @@
+// The CPU's kernels, one table for each instruction set. All tables give the same bits.
+#pragma once
+
+#include "kernels/gs_denoise.h"
+#include "kernels/line.h"
+#include "platform/cpu.h"
+#include "platform/record.h"
+
+// Some rows of a frame of `height` rows, from row `first` on.
+typedef struct {
+    const void *data;
+    size_t pitch;
+    int first, width, height;
+    SampleType type;
+    int channels;
+} Rows;
+
+// Rows outside the frame are mirrored.
+INLINE const void *row_at(const Rows *rows, int y) {
+    return (const char *)rows->data + (size_t)(mirrored(y, rows->height) - rows->first) * rows->pitch;
+}
+
+// blur_along is fastest when asked for this many rows.
+enum { ROWS_AT_ONCE = 4 };
+// The vector kernels need rows of at least this many samples.
+enum { LEAST_VECTOR_LENGTH = 16 };
+
+typedef struct {
+    // to[x][y] = from[y][x], for pixels of `pixel_bytes`.
+    void (*transpose)(const void *from, size_t from_pitch, int width, int height, size_t pixel_bytes,
+                      void *to, size_t to_pitch);
+    void (*raw_to_gray)(const GraySettings *settings, const Rows *stored, int y, float *gray);
+    // The greatest sample, and at least 0.
+    float (*stored_top)(const void *samples, SampleType type, int count);
+    // `count` sharp rows from row y on, `pitch` floats apart.
+    void (*blur_along)(const Rows *gray, int y, int count, Blur blur, float *sharp, size_t pitch);
+    // These two mirror `sharp` into the blur.radius floats before and after it.
+    void (*blur_across)(float *sharp, int length, Blur blur, float *denoised);
+    Extremes (*blur_across_to_extremes)(float *sharp, int length, Blur blur, float *denoised);
+    Extremes (*find_min_max)(const float *denoised, int length);
+    void (*normalize)(const float *denoised, int count, Extremes extremes, float *normalized);
+    void (*fit_line)(const FitSettings *settings, const Line *line, Peak *peaks);
+    void (*evaluate_line)(const FitSettings *settings, const Line *line, const Peak *peaks, uint32_t frame,
+                          int y, Record *records);
+    bool (*measure_highest_peak)(const FitSettings *settings, const Line *line, uint32_t frame, int y,
+                                 Record *record);
+} CpuKernels;
+
+// `simd` must be one that cpu_supports.
+CpuKernels cpu_kernels(Simd simd);
+
+// Each file in simd/ fills in its own entries.
+#define DECLARE_KERNELS(set)                                                                                 \
+    void add_raw_to_gray_##set(CpuKernels *kernels);                                                         \
+    void add_gs_denoise_##set(CpuKernels *kernels);                                                          \
+    void add_gs_fit_##set(CpuKernels *kernels);                                                              \
+    void add_transpose_##set(CpuKernels *kernels)
+
+DECLARE_KERNELS(scalar);
+DECLARE_KERNELS(avx2);
+DECLARE_KERNELS(avx512);
+DECLARE_KERNELS(neon);

@@ -1,0 +1,36 @@
+// From the measuring options to the numbers that the kernels take.
+#pragma once
+
+#include "kernels/gs_denoise.h"
+#include "kernels/line.h"
+#include "pipeline/options.h"
+
+// What holds for every frame of a run.
+typedef struct {
+    const Options *options;
+    Blur along, across;
+    float along_noise, across_noise; // the share of white noise's variance that each blur leaves
+    GraySettings gray;               // its corrections have lines as rows
+    FrameFormat corrected;           // the size of the frames that the corrections fit
+} Recipe;
+
+// What holds for frames of one format. Its addresses are in host memory.
+typedef struct {
+    FrameFormat format;
+    bool transposes; // lines are columns
+    bool converts;   // gray is not just the stored sample
+    Blur along, across;
+    GraySettings gray;
+    FitSettings fit; // `gray_type` is for the fused path
+} Plan;
+
+bool recipe_create(const Options *options, Recipe *recipe, Error *error);
+void recipe_destroy(Recipe *recipe);
+
+// Fails if the corrections are of another size.
+bool plan_create(const Recipe *recipe, const FrameFormat *format, Plan *plan, Error *error);
+size_t records_per_frame(const Measuring *measuring, const FrameFormat *format);
+
+// The taps of scipy.ndimage.gaussian_filter, the same on every platform. blur_destroy frees them.
+bool blur_create(double sigma, Blur *blur, Error *error);
+void blur_destroy(Blur blur);

@@ -1,0 +1,136 @@
+#include "pipeline/slot.h"
+
+static void block_release(HostBlock *block, Engine *engine) {
+    engine_release(engine, block->data);
+    *block = (HostBlock){0};
+}
+
+static bool block_reserve(HostBlock *block, Engine *engine, size_t bytes, Error *error) {
+    if (bytes <= block->size)
+        return true;
+    block_release(block, engine);
+    Span span = span_begin(STAGE_START_MEMORY, 0);
+    const bool ok = engine_allocate(engine, bytes, &block->data, error);
+    span_end(&span, bytes, 0);
+    timeline_add(engine_timeline(engine), &span);
+    *block = ok ? (HostBlock){block->data, bytes} : (HostBlock){0};
+    return ok;
+}
+
+bool slot_reserve(Slot *slot, Engine *engine, const FrameFormat *format, size_t frames, Error *error) {
+    const Backend *backend = engine_backend(engine);
+    const size_t records = frames * engine_records_per_frame(engine, format);
+    slot->held.count = 0;
+    bool ok = (slot->backend || backend->create_slot(backend->context, &slot->backend, error)) &&
+              block_reserve(&slot->pixels, engine, frames * frame_bytes(format), error) &&
+              block_reserve(&slot->records, engine, records * sizeof(Record), error);
+    for (int image = 0; ok && image < IMAGE_COUNT; image++)
+        if (slot->images_wanted >> image & 1)
+            ok = block_reserve(&slot->images[image], engine, frames * frame_pixels(format) * sizeof(float),
+                               error);
+    return ok;
+}
+
+void slot_release_memory(Slot *slot, Engine *engine) {
+    block_release(&slot->pixels, engine);
+    block_release(&slot->records, engine);
+    for (int image = 0; image < IMAGE_COUNT; image++)
+        block_release(&slot->images[image], engine);
+}
+
+void slot_destroy(Slot *slot, Engine *engine) {
+    const Backend *backend = engine_backend(engine);
+    if (slot->backend)
+        backend->destroy_slot(backend->context, slot->backend);
+    slot_release_memory(slot, engine);
+    buffer_free(&slot->frames);
+    buffer_free(&slot->problems);
+}
+
+bool slot_read(Slot *slot, Engine *engine, FeedReader *reader, int thread, Error *error) {
+    Measured *measured = &slot->measured;
+    FrameRef *frames = slot_frames(slot);
+    const size_t bytes = frame_bytes(&measured->format), taken = measured->frames;
+    Span span = span_begin(STAGE_READ, thread);
+    bool ok = true;
+    measured->frames = 0;
+    for (size_t i = 0; ok && i < taken; i++) {
+        Error problem;
+        if (feed_read(reader, &frames[i], (char *)slot->pixels.data + measured->frames * bytes, &problem)) {
+            // A swap, since the frames that failed have to be released too.
+            const FrameRef failed = frames[measured->frames];
+            frames[measured->frames++] = frames[i];
+            frames[i] = failed;
+        } else {
+            ok = buffer_append(&slot->problems, &problem, sizeof problem, error);
+        }
+    }
+    span_end(&span, measured->frames * bytes, measured->frames);
+    timeline_add(engine_timeline(engine), &span);
+    return ok;
+}
+
+static Frames slot_pixels(const Slot *slot) {
+    const FrameFormat *format = &slot->measured.format;
+    return (Frames){.format = *format,
+                    .pixels = slot->pixels.data,
+                    .row_pitch = frame_row_bytes(format),
+                    .frame_pitch = frame_bytes(format),
+                    .count = slot->measured.frames,
+                    .first_frame = slot_frames(slot)->frame};
+}
+
+static bool refuse_frames(Slot *slot, const Feed *feed, Error cause, Error *error) {
+    const FrameRef *frames = slot_frames(slot);
+    for (size_t i = 0; i < slot->measured.frames; i++) {
+        Error problem = cause;
+        error_prefix(&problem, "%s", feed_source_path(feed, frames[i].source));
+        if (!buffer_append(&slot->problems, &problem, sizeof problem, error))
+            return false;
+    }
+    slot->measured.frames = 0;
+    return true;
+}
+
+bool slot_submit(Slot *slot, Engine *engine, const Feed *feed, int thread, bool alone, Error *error) {
+    const Backend *backend = engine_backend(engine);
+    const Frames frames = slot_pixels(slot);
+    Batch batch;
+    if (!frames.count)
+        return true;
+    if (!engine_prepare_batch(engine, &frames, &batch, error))
+        return refuse_frames(slot, feed, *error, error);
+    slot->held = frames;
+    batch.records = slot->records.data;
+    batch.thread = thread;
+    batch.alone = alone;
+    batch.staged = batch.staged || slot->images_wanted;
+    for (int image = 0; image < IMAGE_COUNT; image++) {
+        batch.images[image] = slot->images_wanted >> image & 1 ? slot->images[image].data : NULL;
+        slot->measured.images[image] = batch.images[image];
+    }
+    slot->in_flight = backend->submit(backend->context, slot->backend, &batch, error);
+    return slot->in_flight;
+}
+
+bool slot_finish(Slot *slot, Engine *engine, int thread, Error *error) {
+    const Backend *backend = engine_backend(engine);
+    Measured *measured = &slot->measured;
+    slot->in_flight = false;
+    if (!backend->finish(backend->context, slot->backend, thread, error))
+        return false;
+    measured->pixels = slot->pixels.data;
+    measured->records = slot->records.data;
+    measured->records_per_frame = engine_records_per_frame(engine, &measured->format);
+    for (size_t i = 0; i < measured->frames; i++) {
+        const FrameRef *frame = &slot_frames(slot)[i];
+        Record *records = (Record *)slot->records.data + i * measured->records_per_frame;
+        if (records->source == frame->source && records->frame == frame->frame)
+            continue;
+        for (size_t k = 0; k < measured->records_per_frame; k++) {
+            records[k].source = frame->source;
+            records[k].frame = frame->frame;
+        }
+    }
+    return true;
+}

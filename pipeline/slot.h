@@ -1,0 +1,45 @@
+// One place in a run's ring: the buffers of a batch on its way from the files to the sink.
+#pragma once
+
+#include "pipeline/backend.h"
+#include "pipeline/run.h"
+#include "platform/memory.h"
+
+// From engine_allocate.
+typedef struct {
+    void *data;
+    size_t size;
+} HostBlock;
+
+typedef enum { SLOT_FREE, SLOT_BUSY, SLOT_SUBMITTED, SLOT_READY } SlotState;
+
+typedef struct {
+    SlotState state;
+    BackendSlot *backend;
+    Buffer frames;   // FrameRefs
+    Buffer problems; // Errors of frames that could not be read
+    HostBlock pixels, records, images[IMAGE_COUNT];
+    unsigned images_wanted;
+    bool in_flight;
+    Frames held; // the last frames that were submitted, as long as `pixels` holds them
+    Measured measured;
+} Slot;
+
+// run_slot_count slots. They keep their memory from run to run, since pinning it is slow.
+Slot *engine_ring(Engine *engine);
+
+static inline FrameRef *slot_frames(const Slot *slot) {
+    return (FrameRef *)slot->frames.data;
+}
+
+// Makes room for `frames` frames of `format`, with their records and the wanted images.
+bool slot_reserve(Slot *slot, Engine *engine, const FrameFormat *format, size_t frames, Error *error);
+void slot_release_memory(Slot *slot, Engine *engine);
+void slot_destroy(Slot *slot, Engine *engine);
+
+// Reads `measured.frames` frames. Those that fail are left out, and their errors kept.
+bool slot_read(Slot *slot, Engine *engine, FeedReader *reader, int thread, Error *error);
+// Frames that the corrections do not fit are left out too. `in_flight` says whether anything was submitted.
+bool slot_submit(Slot *slot, Engine *engine, const Feed *feed, int thread, bool alone, Error *error);
+// Waits for the back end, and completes `measured`.
+bool slot_finish(Slot *slot, Engine *engine, int thread, Error *error);

@@ -1,5 +1,7 @@
 #include "app/arguments.h"
 
+#include "platform/file.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -97,6 +99,18 @@ static bool take_option(const Command *command, char *const **word, Arguments *a
     return option_apply(option, typed.value, &arguments->flags, error);
 }
 
+// A misspelt command would be taken for an input, and the next complaint would be about something else.
+static bool check_not_misspelt(char *const *words, Error *error) {
+    FileFacts facts;
+    Spelling spelling = {.typed = words[1]};
+    for (const Command *other = command_table; other->name; other++)
+        spelling_consider(&spelling, other->name);
+    if (is_option(words[1]) || !spelling.nearest || path_facts(words[1], &facts, error))
+        return true;
+    return FAIL(error, FAULT_USAGE, "%s: no such file; did you mean the command %s?", words[1],
+                spelling.nearest);
+}
+
 bool arguments_parse(const Command *command, char *const *words, char *const *name, Arguments *arguments,
                      Error *error) {
     size_t count = 1;
@@ -107,6 +121,8 @@ bool arguments_parse(const Command *command, char *const *words, char *const *na
     arguments->inputs = calloc(count, sizeof *arguments->inputs);
     if (!arguments->inputs)
         return FAIL_NO_MEMORY(error);
+    if (!name && !check_not_misspelt(words, error))
+        return false;
     bool only_inputs = false;
     for (char *const *word = words + 1; *word; word++) {
         if (word == name)

@@ -15,7 +15,7 @@ const Command command_table[] = {
      "pipeline frames/ --axis columns -o results.npy --preview check.png\n"
      "Packed 12-bit frames from a grabber, as they arrive\n"
      "grab | pipeline - --raw 2048x1088:mono12p > results.csv\n",
-     .least_inputs = 1, .most_inputs = SIZE_MAX,
+     .least_inputs = 1, .most_inputs = SIZE_MAX, .run = command_measure,
     },
 
     {"denoise", FOR_DENOISE, "pipeline denoise INPUT -o OUT.tif",

@@ -70,7 +70,7 @@ typedef struct {
 PIPELINE_API bool pipeline_create(const PipelineOptions *options, Pipeline **pipeline, PipelineError *error);
 // Waits for what was pushed. Results and buffers stay valid, and the last one's release frees the rest.
 PIPELINE_API void pipeline_destroy(Pipeline *pipeline);
-PIPELINE_API const PipelineInfo *pipeline_info(const Pipeline *pipeline);
+PIPELINE_API const PipelineInfo *pipeline_info(Pipeline *pipeline);
 
 // Frames in memory ------------------------------------------------------------------------------------------
 

@@ -82,6 +82,15 @@ bool timing_finish(Timing *timing, const Engine *engine, const RunTotals *totals
            (!options->paths.trace || save_trace(timing->timeline, options->paths.trace, error));
 }
 
+void timing_restart(Timing *timing) {
+    monitor_destroy(timing->monitor);
+    *timing = (Timing){.timeline = timing->timeline, .replay = timing->replay, .opened_at = clock_now()};
+    if (timing->timeline)
+        timeline_clear(timing->timeline);
+    if (timing->replay)
+        timeline_clear(timing->replay);
+}
+
 void timing_close(Timing *timing) {
     monitor_destroy(timing->monitor);
     timeline_destroy(timing->replay);

@@ -20,6 +20,8 @@ bool timing_start(Timing *timing, const Engine *engine, Error *error);
 // After run_feed: writes the report and the trace, and appends the --profile table to `table`.
 bool timing_finish(Timing *timing, const Engine *engine, const RunTotals *totals, uint32_t checksum,
                    Buffer *table, Error *error);
+// Before another run on the same engine, which then has no start-up.
+void timing_restart(Timing *timing);
 // After engine_destroy.
 void timing_close(Timing *timing);
 

@@ -1,0 +1,10 @@
+// What a run tells the user on standard error, before and after.
+#pragma once
+
+#include "app/command.h"
+
+// Which back end it is, and why.
+void print_backend(const PipelineInfo *info);
+void print_summary(const Arguments *arguments, const PipelineSummary *summary);
+// After a run that did not reach its end: what was kept, and the command that does the rest.
+void print_way_on(const Arguments *arguments, const PipelineSummary *summary);

@@ -1,0 +1,220 @@
+// pipeline.h: files.
+#include "pipeline/api.h"
+#include "pipeline/hints.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define FIRST_LISTENER_SIZE (offsetof(PipelineListener, stop) + sizeof(long *))
+
+// One call of pipeline_measure_files. It stands between the run and the outputs.
+typedef struct {
+    Pipeline *pipeline;
+    PipelineListener listener;
+    Options options; // as the outputs see them
+    Feed *feed;
+    Sink outputs;
+    Mutex listening;
+    Glimpse glimpse;
+    Error first_problem;
+} Job;
+
+static void on_problem(void *context, const Error *problem) {
+    Job *job = context;
+    mutex_lock(&job->listening);
+    if (job->pipeline->summary.problems++ == 0)
+        job->first_problem = *problem;
+    if (job->listener.on_problem)
+        job->listener.on_problem(job->listener.context, problem->message);
+    mutex_unlock(&job->listening);
+}
+
+static void on_hint(void *context, const char *hint) {
+    Job *job = context;
+    mutex_lock(&job->listening);
+    if (job->listener.on_hint)
+        job->listener.on_hint(job->listener.context, hint);
+    mutex_unlock(&job->listening);
+}
+
+static unsigned images_wanted(void *context, uint64_t index) {
+    const Sink *outputs = &((Job *)context)->outputs;
+    return outputs->images_wanted ? outputs->images_wanted(outputs->context, index) : 0;
+}
+
+static bool format_batch(void *context, const Measured *batch, Error *error) {
+    Job *job = context;
+    if (batch->index == 0 && batch->frames > 0 && job->listener.on_hint)
+        job->glimpse = glimpse_frame(&job->options, &batch->format, batch->pixels);
+    return !job->outputs.format || job->outputs.format(job->outputs.context, batch, error);
+}
+
+static bool write_batch(void *context, const Measured *batch, uint64_t *bytes, Error *error) {
+    Job *job = context;
+    const PipelineListener *listener = &job->listener;
+    if (!job->outputs.write(job->outputs.context, batch, bytes, error))
+        return false;
+    const PipelineResults results = {batch->records, sizeof(Record), batch->frames * batch->records_per_frame,
+                                     batch->frames};
+    job->pipeline->summary.frames += batch->frames;
+    mutex_lock(&job->listening);
+    if (listener->on_results)
+        listener->on_results(listener->context, &results);
+    if (listener->on_progress)
+        listener->on_progress(listener->context, job->pipeline->summary.frames, batch->progress);
+    mutex_unlock(&job->listening);
+    return true;
+}
+
+bool api_take_listener(const PipelineListener *callers, PipelineListener *listener, Error *error) {
+    *listener = (PipelineListener){0};
+    return !callers || api_take_structure(callers, "PipelineListener", FIRST_LISTENER_SIZE, listener,
+                                          sizeof *listener, error);
+}
+
+const Flag *api_stop_flag(const PipelineListener *listener) {
+    _Static_assert(sizeof(Flag) == sizeof *listener->stop, "a Flag is a long");
+    return (const Flag *)listener->stop;
+}
+
+static bool keep_sources(Job *job, Error *error) {
+    PipelineSummary *summary = &job->pipeline->summary;
+    const size_t count = feed_source_count(job->feed);
+    char **sources = calloc(count + 1, sizeof *sources);
+    job->pipeline->store.sources = sources;
+    summary->sources = (const char *const *)sources;
+    for (; sources && summary->source_count < count; summary->source_count++) {
+        sources[summary->source_count] = text_duplicate(feed_source_path(job->feed, summary->source_count));
+        if (!sources[summary->source_count])
+            return FAIL_NO_MEMORY(error);
+    }
+    return sources || FAIL_NO_MEMORY(error);
+}
+
+static bool skip_to_start(Feed *feed, const char *start, Error *error) {
+    size_t length = 0;
+    uint64_t frame = 0;
+    if (!start || !options_split_start(start, &length, &frame))
+        return true;
+    for (size_t source = 0; source < feed_source_count(feed); source++) {
+        const char *path = feed_source_path(feed, source);
+        if (strncmp(path, start, length) == 0 && path[length] == '\0') {
+            feed_start_at(feed, source, frame);
+            return true;
+        }
+    }
+    return FAIL(error, FAULT_USAGE, "--start: %.*s is not one of the input files", (int)length, start);
+}
+
+static bool open_feed(Job *job, const char *const *paths, size_t count, Error *error) {
+    const OutputList outputs = outputs_list(&job->options);
+    const FeedOptions options = {
+        .selection = job->options.selection,
+        .threads = engine_facts(job->pipeline->engine)->threads,
+        .outputs = outputs.paths,
+        .output_count = outputs.count,
+        .stop = api_stop_flag(&job->listener),
+        .on_problem = on_problem,
+        .on_note = on_hint,
+        .context = job,
+    };
+    return feed_open(&options, paths, count, &job->feed, error) && keep_sources(job, error) &&
+           skip_to_start(job->feed, job->options.start, error);
+}
+
+static void summarize(Job *job, const RunTotals *run, bool is_complete) {
+    PipelineSummary *summary = &job->pipeline->summary;
+    SummaryStore *store = &job->pipeline->store;
+    const OutputTotals *totals = &store->outputs;
+    summary->checksum = totals->checksum;
+    summary->frames = totals->frames;
+    summary->records = totals->records;
+    summary->bytes = run->bytes;
+    summary->seconds = run->seconds;
+    summary->partial_path = totals->partial_path[0] ? totals->partial_path : NULL;
+    summary->earlier_path = totals->earlier_path[0] ? totals->earlier_path : NULL;
+    Error ignored;
+    if (!is_complete && totals->frames > 0 && !feed_is_live(job->feed) &&
+        job->options.selection.shard.count == 0 &&
+        buffer_print(&store->rest, &ignored, "%s:%" PRIu64, summary->sources[totals->last_source],
+                     (uint64_t)totals->last_frame + 1))
+        summary->rest = store->rest.data;
+}
+
+static bool run_to_outputs(Job *job, ResultsPolicy policy, Error *error) {
+    Pipeline *pipeline = job->pipeline;
+    SummaryStore *store = &pipeline->store;
+    Outputs *outputs = NULL;
+    if (!outputs_open(&job->options, job->feed, policy, run_slot_count(pipeline->engine), &outputs, error))
+        return false;
+    job->outputs = outputs_sink(outputs);
+    const Sink sink = {job, images_wanted, format_batch, write_batch, on_problem};
+    const RunControl control = {api_stop_flag(&job->listener), pipeline->timing.replay};
+    RunTotals run = {0};
+    const bool ran = timing_start(&pipeline->timing, pipeline->engine, error) &&
+                     run_feed(pipeline->engine, job->feed, &sink, &control, &run, error);
+    Error later;
+    const bool closed =
+        outputs_close(outputs, ran, pipeline->summary.problems > 0, &store->outputs, ran ? error : &later);
+    if (!ran && !closed && error->fault == FAULT_INTERRUPTED)
+        *error = later;
+    summarize(job, &run, ran && closed);
+    if (!ran || !closed)
+        return false;
+    hints_give(&job->options, &job->glimpse, &store->outputs, on_hint, job);
+    if (!timing_finish(&pipeline->timing, pipeline->engine, &run, store->outputs.checksum, &store->profile,
+                       error))
+        return false;
+    pipeline->summary.profile = store->profile.data;
+    pipeline->summary.is_complete = true;
+    return true;
+}
+
+static bool measure(Job *job, const char *const *paths, size_t count, Error *error) {
+    const char **results = &job->options.paths.results;
+    const bool to_standard_output = *results && strcmp(*results, "-") == 0;
+    if (to_standard_output)
+        *results = NULL;
+    if (job->pipeline->oldest_push)
+        return FAIL(error, FAULT_USAGE, "receive the results of all pushed frames before measuring files");
+    if (job->pipeline->has_run_files)
+        timing_restart(&job->pipeline->timing);
+    job->pipeline->has_run_files = true;
+    if (!open_feed(job, paths, count, error) ||
+        !run_to_outputs(job, to_standard_output ? RESULTS_AS_ASKED : RESULTS_IF_NAMED, error))
+        return false;
+    if (job->pipeline->summary.problems == 0)
+        return true;
+    *error = job->first_problem;
+    return false;
+}
+
+bool pipeline_measure_files(Pipeline *pipeline, const char *const *paths, size_t count,
+                            const PipelineListener *listener, PipelineError *error) {
+    Error why;
+    Job job = {.pipeline = pipeline, .options = pipeline->options};
+    api_clear_summary(pipeline);
+    mutex_init(&job.listening);
+    const bool good = api_take_listener(listener, &job.listener, &why) && measure(&job, paths, count, &why);
+    if (job.feed)
+        feed_close(job.feed);
+    mutex_destroy(&job.listening);
+    return api_finish(good, &why, error);
+}
+
+const PipelineSummary *pipeline_summary(const Pipeline *pipeline) {
+    return &pipeline->summary;
+}
+
+void api_clear_summary(Pipeline *pipeline) {
+    SummaryStore *store = &pipeline->store;
+    for (size_t i = 0; i < pipeline->summary.source_count; i++)
+        free(store->sources[i]);
+    free(store->sources);
+    buffer_free(&store->rest);
+    buffer_free(&store->profile);
+    *store = (SummaryStore){0};
+    pipeline->summary =
+        (PipelineSummary){.status_counts = store->outputs.statuses, .status_count = ROW_STATUS_COUNT};
+}

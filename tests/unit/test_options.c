@@ -1,0 +1,161 @@
+#include "tests/unit/unit.h"
+
+#include "pipeline/options.h"
+
+#include <locale.h>
+#include <stdlib.h>
+#include <string.h>
+
+static Options with(const char *name, const char *text) {
+    Options options = options_default();
+    assert_succeeds(options_set(&options, name, text, &error));
+    return options;
+}
+
+static void defaults_are_valid_and_as_documented(void **state) {
+    (void)state;
+    for (const Option *option = option_table; option->name; option++) {
+        Options options = {0};
+        if (option->preset)
+            assert_succeeds(options_apply(&options, option, option->preset, &error));
+    }
+    const Options options = options_default();
+    assert_true(options.measuring.blur[0] == 1 && options.measuring.blur[1] == 1);
+    assert_int_equal(options.measuring.peaks, 1);
+    assert_int_equal(options.measuring.patch[2], 3);
+    assert_int_equal(options.measuring.search[2], 11);
+    assert_true(options.selection.frames.first == 0 && options.selection.frames.end == INT64_MAX);
+    assert_int_equal(options.execution.device, -1);
+    assert_int_equal(options.execution.sync, SYNC_YIELD);
+    assert_false(options_given(&options, "blur"));
+}
+
+static void values_reach_their_fields(void **state) {
+    (void)state;
+    const Options blur = with("blur", "0.1,25e-1");
+    assert_true(blur.measuring.blur[0] == 0.1 && blur.measuring.blur[1] == 2.5);
+    const RawLayout raw = with("raw", "44x9:mono12packed:5000000000").selection.raw;
+    assert_true(raw.width == 44 && raw.height == 9 && raw.format == RAW_MONO12PACKED);
+    assert_true(raw.header_bytes == 5000000000);
+    assert_int_equal(with("raw", "4x4:raw12").selection.raw.format, RAW_FORMAT_COUNT - 1);
+    assert_true(with("frames", ":7").selection.frames.end == 7);
+    assert_true(with("frames", "7:").selection.frames.first == 7);
+    assert_int_equal(with("roi", "1,2,3,4").selection.roi.height, 4);
+    assert_int_equal(with("channel", "blue").selection.channel.index, 2);
+    assert_int_equal(with("channel", "red-green").selection.channel.kind, CHANNEL_RED_GREEN);
+    assert_int_equal(with("search", "5,7,1").measuring.search[1], 7);
+    assert_true(with("width", "1.5:").measuring.width[1] >= MAX_FRAME_SIDE);
+    assert_int_equal(with("simd", "neon").execution.simd, SIMD_NEON);
+    assert_string_equal(with("save", "denoised=a=b.tif").paths.images[IMAGE_DENOISED], "a=b.tif");
+    assert_true(with("staged", NULL).execution.staged);
+    assert_false(with("staged", "false").execution.staged);
+}
+
+static void bad_values_are_refused_by_name_and_change_nothing(void **state) {
+    (void)state;
+    static const char *const bad[][2] = {
+        {"blur", "-1"},          {"blur", "nan"},
+        {"blur", "inf"},         {"blur", "1x"},
+        {"blur", "2,"},          {"blur", " 1"},
+        {"blur", "0x1"},         {"blur", "1e"},
+        {"blur", "."},           {"blur", "1e999"},
+        {"blur", "2,2,2"},       {"blur", ""},
+        {"blur", NULL},          {"window", "2"},
+        {"window", "7.0"},       {"batch", "99999999999999999999"},
+        {"batch", "4294967297"}, {"raw", "0x5"},
+        {"raw", "4x4:"},         {"raw", "4x4:mono12"},
+        {"raw", "4x4:u8:-1"},    {"raw", "1000000x1000000"},
+        {"frames", "5"},         {"frames", "5:5"},
+        {"roi", "0,0,0,5"},      {"roi", "1,2,3"},
+        {"shard", "3/3"},        {"width", "3:2"},
+        {"patch", "4"},          {"patch", "3,3"},
+        {"backend", "cpu,"},     {"backend", "c"},
+        {"save", "gray"},        {"save", "gray="},
+        {"channel", "red-blue"}, {"staged", "maybe"},
+        {"start", "a.tif"},      {"noise", "0"},
+        {"blurr", "1"},
+    };
+    for (size_t i = 0; i < sizeof bad / sizeof *bad; i++) {
+        Options options = options_default();
+        Error error = {0};
+        if (options_set(&options, bad[i][0], bad[i][1], &error))
+            fail_msg("--%s took '%s'", bad[i][0], bad[i][1]);
+        assert_int_equal(error.fault, FAULT_USAGE);
+        assert_memory_equal(error.message + 2, bad[i][0], strlen(bad[i][0]));
+        assert_true(options.given == 0 && options.measuring.blur[0] == 1 && options.selection.raw.width == 0);
+    }
+}
+
+static void numbers_ignore_the_locale(void **state) {
+    (void)state;
+    if (!setlocale(LC_NUMERIC, "de_DE.UTF-8") && !setlocale(LC_NUMERIC, "German"))
+        skip();
+    const Options options = with("blur", "1.5,2.25");
+    assert_non_null(setlocale(LC_NUMERIC, "C"));
+    assert_true(options.measuring.blur[0] == 1.5 && options.measuring.blur[1] == 2.25);
+}
+
+static void a_misspelt_name_gets_the_nearest(void **state) {
+    (void)state;
+    static const char *const cases[][2] = {
+        {"bulr", "mean --blur?"},
+        {"thread", "mean --threads?"},
+        {"min_height", "mean --min-height?"},
+        {"sat", "mean --saturation?"},
+        {"zebra", NULL},
+    };
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        Options options = options_default();
+        Error error = {0};
+        assert_false(options_set(&options, cases[i][0], "1", &error));
+        assert_int_equal(strstr(error.message, cases[i][1] ? cases[i][1] : "mean") != NULL,
+                         cases[i][1] != NULL);
+    }
+}
+
+static void combinations_without_sense_are_refused(void **state) {
+    (void)state;
+    static const struct {
+        const char *words[4];
+        bool makes_sense;
+    } cases[] = {
+        {{"patch", "3", "filter", "gauss"}, false}, {{"patch", "3", "filter", "nlm"}, true},
+        {{"blur", "2", "filter", "nlm"}, false},    {{"blur", "0", "filter", "nlm"}, true},
+        {{"blur", "5", "background", "4"}, false},  {{"blur", "1,5", "background", "4"}, true},
+        {{"start", "a:1", "shard", "0/2"}, false},  {{"simd", "scalar", "backend", "cuda"}, true},
+    };
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        Options options = with(cases[i].words[0], cases[i].words[1]);
+        assert_succeeds(options_set(&options, cases[i].words[2], cases[i].words[3], &error));
+        Error error = {0};
+        assert_int_equal(options_check(&options, &error), cases[i].makes_sense);
+    }
+}
+
+static void a_copy_owns_its_paths(void **state) {
+    (void)state;
+    char text[] = "normalized=n.tif";
+    Options options = with("save", text);
+    Options copy;
+    assert_succeeds(options_set(&options, "output", text, &error) &&
+                    options_set(&options, "flat", text, &error) && options_copy(&options, &copy, &error));
+    memset(text, 'x', sizeof text - 1);
+    assert_string_equal(copy.paths.images[IMAGE_NORMALIZED], "n.tif");
+    assert_string_equal(copy.paths.results, "normalized=n.tif");
+    assert_string_equal(copy.measuring.flat, "normalized=n.tif");
+    assert_null(copy.measuring.dark);
+    free(copy.texts);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(defaults_are_valid_and_as_documented),
+        cmocka_unit_test(values_reach_their_fields),
+        cmocka_unit_test(bad_values_are_refused_by_name_and_change_nothing),
+        cmocka_unit_test(numbers_ignore_the_locale),
+        cmocka_unit_test(a_misspelt_name_gets_the_nearest),
+        cmocka_unit_test(combinations_without_sense_are_refused),
+        cmocka_unit_test(a_copy_owns_its_paths),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -9,6 +9,7 @@ extern "C" {
 #undef UNROLL
 #define UNROLL
 
+// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl*): these are CUDA's names
 // Blocks run one after another, so one copy is enough. The driver poisons this section before each.
 #ifdef __ELF__
 #define __shared__ static __attribute__((section("block_shared")))
@@ -21,6 +22,7 @@ extern "C" {
 #define __noinline__
 #define __align__(bytes) __attribute__((aligned(bytes)))
 #define __syncthreads() lane_barrier(__FILE__, __LINE__)
+// NOLINTEND(bugprone-reserved-identifier,cert-dcl*)
 
 #define VECTORS(name, T)                                                                                     \
     struct alignas(2 * sizeof(T)) name##2 {                                                                  \

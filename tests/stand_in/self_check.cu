@@ -6,7 +6,7 @@
 KERNEL(reverse_and_sum, CheckArguments, CHECK_THREADS, 1) {
     const Mistake mistake = args.mistake;
     const int thread = threadIdx.x;
-    int *const values = reinterpret_cast<int *>(args.values);
+    int *const values = reinterpret_cast<int *>(args.values); // NOLINT(performance-no-int-to-ptr)
     int *const own = values + blockIdx.x * CHECK_THREADS + thread;
     int *const tile = static_cast<int *>(dynamic_shared());
     tile[thread + (mistake == MISTAKE_shared_overrun)] =

@@ -31,6 +31,9 @@ set_target_properties(pipeline PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BI
                                           RUNTIME_OUTPUT_DIRECTORY_RELEASE "${PROJECT_BINARY_DIR}/bin")
 
 include(cmake/Libraries.cmake)
+if(SKBUILD)
+  include(cmake/Python.cmake)
+endif()
 
 if(PIPELINE_TESTS)
   enable_testing()

@@ -95,13 +95,14 @@ static int measure(const Arguments *arguments, Pipeline *pipeline, bool only_fir
         print_line("pipeline: some input is missing from these results, so the earlier ones are kept as %s",
                    summary->earlier_path);
     if (summary->profile)
-        (void)fprintf(stderr, "\n%s", summary->profile);
+        (void)fputs(summary->profile, stderr);
     if (good)
         return STATUS_DONE;
     if (summary->is_complete)
         return error.code == PIPELINE_ERROR_USAGE ? STATUS_USAGE : STATUS_FAILED; // named as they came
     const int status = print_library_error(&error);
-    print_way_on(arguments, summary);
+    if (summary->partial_path || status == STATUS_INTERRUPTED)
+        print_way_on(arguments, summary);
     return status;
 }
 

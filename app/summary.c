@@ -113,9 +113,9 @@ void print_way_on(const Arguments *arguments, const PipelineSummary *summary) {
     const Phrase frames = phrase_counted(summary->frames, "frame");
     if (summary->partial_path)
         print_line("The results of the first %s are in %s.", frames.text, summary->partial_path);
-    if (arguments->options.selection.shard.count > 0 && summary->frames > 0)
+    if (arguments->options.selection.shard.count > 0)
         print_line("To finish this shard, run the same command again.");
-    if (!summary->rest || (arguments->options.paths.results && !summary->partial_path))
+    if (!summary->rest)
         return;
     Buffer command = {0};
     Error error;

@@ -92,19 +92,26 @@ static bool keep_sources(Job *job, Error *error) {
     return sources || FAIL_NO_MEMORY(error);
 }
 
+// The first of that name, or the number of sources.
+static size_t find_source(const Feed *feed, const char *name, size_t length) {
+    size_t source = 0;
+    for (; source < feed_source_count(feed); source++)
+        if (strncmp(feed_source_path(feed, source), name, length) == 0 &&
+            !feed_source_path(feed, source)[length])
+            break;
+    return source;
+}
+
 static bool skip_to_start(Feed *feed, const char *start, Error *error) {
     size_t length = 0;
     uint64_t frame = 0;
     if (!start || !options_split_start(start, &length, &frame))
         return true;
-    for (size_t source = 0; source < feed_source_count(feed); source++) {
-        const char *path = feed_source_path(feed, source);
-        if (strncmp(path, start, length) == 0 && path[length] == '\0') {
-            feed_start_at(feed, source, frame);
-            return true;
-        }
-    }
-    return FAIL(error, FAULT_USAGE, "--start: %.*s is not one of the input files", (int)length, start);
+    const size_t source = find_source(feed, start, length);
+    if (source == feed_source_count(feed))
+        return FAIL(error, FAULT_USAGE, "--start: %.*s is not one of the input files", (int)length, start);
+    feed_start_at(feed, source, frame);
+    return true;
 }
 
 static bool open_feed(Job *job, const char *const *paths, size_t count, Error *error) {
@@ -123,10 +130,9 @@ static bool open_feed(Job *job, const char *const *paths, size_t count, Error *e
            skip_to_start(job->feed, job->options.start, error);
 }
 
-static void summarize(Job *job, const RunTotals *run, bool is_complete) {
-    PipelineSummary *summary = &job->pipeline->summary;
-    SummaryStore *store = &job->pipeline->store;
-    const OutputTotals *totals = &store->outputs;
+static void summarize(Pipeline *pipeline, const RunTotals *run) {
+    PipelineSummary *summary = &pipeline->summary;
+    const OutputTotals *totals = &pipeline->store.outputs;
     summary->checksum = totals->checksum;
     summary->frames = totals->frames;
     summary->records = totals->records;
@@ -134,12 +140,19 @@ static void summarize(Job *job, const RunTotals *run, bool is_complete) {
     summary->seconds = run->seconds;
     summary->partial_path = totals->partial_path[0] ? totals->partial_path : NULL;
     summary->earlier_path = totals->earlier_path[0] ? totals->earlier_path : NULL;
+}
+
+// Where `start` would go on. It cannot in a pipe, a shard, or the second of two inputs of one name.
+static void note_rest(Job *job) {
+    SummaryStore *store = &job->pipeline->store;
+    const OutputTotals *done = &store->outputs;
+    if (done->frames == 0 || feed_is_live(job->feed) || job->options.selection.shard.count > 0)
+        return;
+    const char *path = feed_source_path(job->feed, done->last_source);
     Error ignored;
-    if (!is_complete && totals->frames > 0 && !feed_is_live(job->feed) &&
-        job->options.selection.shard.count == 0 &&
-        buffer_print(&store->rest, &ignored, "%s:%" PRIu64, summary->sources[totals->last_source],
-                     (uint64_t)totals->last_frame + 1))
-        summary->rest = store->rest.data;
+    if (find_source(job->feed, path, strlen(path)) == done->last_source &&
+        buffer_print(&store->rest, &ignored, "%s:%" PRIu64, path, (uint64_t)done->last_frame + 1))
+        job->pipeline->summary.rest = store->rest.data;
 }
 
 static bool run_to_outputs(Job *job, ResultsPolicy policy, Error *error) {
@@ -159,7 +172,9 @@ static bool run_to_outputs(Job *job, ResultsPolicy policy, Error *error) {
         outputs_close(outputs, ran, pipeline->summary.problems > 0, &store->outputs, ran ? error : &later);
     if (!ran && !closed && error->fault == FAULT_INTERRUPTED)
         *error = later;
-    summarize(job, &run, ran && closed);
+    summarize(pipeline, &run);
+    if (!ran)
+        note_rest(job);
     if (!ran || !closed)
         return false;
     hints_give(&job->options, &job->glimpse, &store->outputs, on_hint, job);

@@ -9,6 +9,7 @@ enum { SAMPLED_LINES = 32, SHORTEST_LINE = 8 };
 #define NOISE_STEPS 3.0
 #define MORE 1.5
 #define PLAINLY_MORE 2.5
+#define RED_LASER "for a red laser in a lit room, try --channel red-green"
 
 typedef struct {
     const FrameFormat *format;
@@ -106,9 +107,11 @@ Glimpse glimpse_frame(const Options *options, const FrameFormat *format, const v
     const Survey other = survey_axis(&picture, other_axis(axis));
     const bool many_meet_it =
         other.rises[SAMPLED_LINES * 3 / 4] > PLAINLY_MORE * chosen.rises[SAMPLED_LINES / 2];
-    // In a long frame, a round spot is met by a greater share of the lines along it, but not by more of them.
-    const double more_lines = (double)line_count(format, other_axis(axis)) / line_count(format, axis);
-    const bool is_longer = other.mean.rise * fmin(more_lines, 1) > MORE * chosen.mean.rise;
+    // In a long frame a round spot meets a greater share of the lines along it, and lifts the short lines'
+    // own means. The proportion of the sides counts once for each.
+    const double proportion =
+        fmin((double)line_count(format, other_axis(axis)) / line_count(format, axis), 1);
+    const bool is_longer = other.mean.rise * proportion * proportion > MORE * chosen.mean.rise;
     return (Glimpse){
         .runs_other_way =
             many_meet_it && is_longer && other.mean.rise > fmax(chosen.mean.dip, other.mean.dip),
@@ -123,11 +126,13 @@ static const char *advice_without_peaks(const Measuring *measuring, const Glimps
     if (measuring->min_height > 0)
         return "if the line is there, it may be lower than --min-height";
     if (glimpse->is_mixed_colour)
-        return "for a red laser in a lit room, try --channel red-green";
+        return RED_LASER;
     return "a larger --blur brings out a faint line, and --preview FILE.png shows what was found";
 }
 
-static const char *advice_at_edge(const Options *options) {
+static const char *advice_at_edge(const Options *options, const Glimpse *glimpse) {
+    if (glimpse->is_mixed_colour)
+        return RED_LASER;
     if (options->selection.roi.width > 0)
         return "leave more room around the line in --roi";
     return "if something else is bright there, leave it out with --roi X,Y,W,H";
@@ -137,7 +142,7 @@ static const char *advice_on_poor_fits(const Measuring *measuring, const Glimpse
     if (measuring->window > 0)
         return "without --window, each fit takes as many samples as its peak needs";
     if (glimpse->is_mixed_colour)
-        return "for a red laser in a lit room, try --channel red-green";
+        return RED_LASER;
     if (measuring->width[1] == 0)
         return "--width MIN:MAX passes over spikes and blobs, and --peaks 2 parts lines that overlap";
     return "more --peaks part lines that overlap, and --background S takes out uneven light";
@@ -157,7 +162,7 @@ static void hint_at_statuses(const Options *options, const Glimpse *glimpse, con
          advice_without_peaks(measuring, glimpse)},
         {counts[ROW_SATURATED], found, 10, "of the peaks are clipped, and fitted by their flanks",
          "expose for less, or give the camera's true --saturation LEVEL"},
-        {counts[ROW_EDGE], found, 10, "of the peaks are cut by the border", advice_at_edge(options)},
+        {counts[ROW_EDGE], found, 10, "of the peaks are cut by the border", advice_at_edge(options, glimpse)},
         {counts[ROW_POOR_FIT], found, 10, "of the peaks fit poorly", advice_on_poor_fits(measuring, glimpse)},
     };
     for (size_t i = 0; i < sizeof rules / sizeof *rules; i++) {

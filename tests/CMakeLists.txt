@@ -23,6 +23,21 @@ add_subdirectory(fuzz)
 add_subdirectory(stand_in)
 include(CommandLine.cmake)
 
+add_executable(push_frames ../examples/push_frames.c)
+target_link_libraries(push_frames PRIVATE pipeline_settings pipeline_shared $<$<BOOL:${UNIX}>:m>)
+set_target_properties(push_frames PROPERTIES RUNTIME_OUTPUT_DIRECTORY "$<TARGET_FILE_DIR:pipeline>")
+add_test(NAME example COMMAND push_frames)
+set_tests_properties(example PROPERTIES LABELS unit PASS_REGULAR_EXPRESSION "frame 3: centre 160.75, sigma 3.00")
+
+set_tests_properties(test_api_cuda PROPERTIES SKIP_RETURN_CODE 77) # without a driver
+if(TARGET stand_in)
+  foreach(seed 0 1)
+    add_test(NAME stand_in_api_${seed} COMMAND test_api_cuda)
+    set_tests_properties(stand_in_api_${seed} PROPERTIES LABELS stand_in ENVIRONMENT
+                         "LD_LIBRARY_PATH=$<TARGET_FILE_DIR:stand_in>;STAND_IN_DEVICES=2;STAND_IN_SEED=${seed}")
+  endforeach()
+endif()
+
 if(PIPELINE_NVCC AND TARGET stand_in AND NOT CMAKE_CROSSCOMPILING)
   get_filename_component(toolkit "${PIPELINE_NVCC}" REALPATH)
   find_path(PIPELINE_CUDA_HEADERS cuda.h HINTS "${toolkit}/../../include" NO_CMAKE_FIND_ROOT_PATH)

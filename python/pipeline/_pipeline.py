@@ -1,0 +1,192 @@
+"""The Pipeline class, and the functions that make one for a single call."""
+
+from __future__ import annotations
+
+import ctypes
+import enum
+import math
+import os
+import threading
+import weakref
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from . import _library
+from ._arrays import as_frames, borrowed_bytes, gpu_of
+from ._errors import PipelineError, UsageError
+from ._files import FileRun, Summary
+from ._options import library_options
+
+RECORD = np.dtype(
+    [(name, "u4") for name in ("source", "frame", "line", "peak")]
+    + [("center", "f8")]
+    + [(name, "f4") for name in ("center_err", "sigma", "amplitude", "offset", "rms")]
+    + [("status", "u4")]
+)
+Records = NDArray[np.void]
+
+
+class Status(enum.IntEnum):
+    OK = 0
+    NO_PEAK = 1
+    SATURATED = 2
+    EDGE = 3
+    POOR_FIT = 4
+
+
+class Timing(NamedTuple):
+    calls: int
+    frames: int
+    bytes: int
+    host_seconds: float
+    gpu_seconds: float
+
+
+def _paths_in(source: Any) -> list[bytes] | None:
+    items = source if isinstance(source, (list, tuple)) else [source]
+    if all(isinstance(item, (str, os.PathLike)) for item in items):
+        return [_library.encoded(os.fsdecode(item)) for item in items]
+    return None
+
+
+def _destroy(handle: ctypes.c_void_p, pushed: deque[Any]) -> None:
+    _library.destroy(handle)
+    pushed.clear()  # only now: the library may have been reading them
+
+
+class Pipeline:
+    """A back end that is ready to measure. The options are the command line's, with _ for -.
+
+    Threads may share one; their calls take turns.
+    """
+
+    backend: str
+    """Either "cuda" or "cpu"."""
+    device: str
+    why_cpu: str | None
+    """Why the back end "auto" did not take CUDA."""
+    summary: Summary | None = None
+    """Of the last run over files."""
+
+    def __init__(self, **options: Any) -> None:
+        self._handle = ctypes.c_void_p()
+        with library_options(options) as settings:
+            _library.create(settings, self._handle)
+        self._pushed: deque[Any] = deque()
+        self._lock = threading.RLock()
+        self._finalizer = weakref.finalize(self, _destroy, self._handle, self._pushed)
+        info = _library.info(self._handle).contents
+        self.backend, self.device = _library.text(info.backend), _library.text(info.device)
+        self.why_cpu = info.why_cpu and _library.text(info.why_cpu)
+        self._gpu = info.gpu
+
+    def close(self) -> None:
+        """Results stay valid; the back end's memory is freed with the last of them."""
+        with self._lock:
+            self._finalizer()
+
+    def __enter__(self) -> Pipeline:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @contextmanager
+    def _turn(self, *, alone: bool = False) -> Iterator[ctypes.c_void_p]:
+        with self._lock:
+            if not self._finalizer.alive:
+                raise UsageError("the pipeline is closed")
+            if alone and self._pushed:
+                raise UsageError("receive the results of all pushed frames first")
+            yield self._handle
+
+    def _frames(self, array: Any) -> tuple[_library.Frames, Any]:
+        frames, owner = as_frames(array)
+        gpu = gpu_of(array) if frames.on_gpu and self._gpu >= 0 else None
+        if gpu not in (None, self._gpu):
+            raise UsageError(
+                f"the frames are on GPU {gpu} and the pipeline on GPU {self._gpu}: give device={gpu}"
+            )
+        return frames, owner
+
+    def measure(self, source: Any) -> Records:
+        """The records of a path, a list of paths, or an array on the host or the GPU."""
+        paths = _paths_in(source)
+        with self._turn(alone=True) as handle:
+            if paths is not None:
+                return self._measure_files(handle, paths)
+            self.push(source)
+            return self.receive()
+
+    def _measure_files(self, handle: ctypes.c_void_p, paths: list[bytes]) -> Records:
+        files = FileRun()
+        try:
+            files.run(
+                partial(_library.measure_files, handle, (ctypes.c_char_p * len(paths))(*paths), len(paths))
+            )
+        except PipelineError as error:
+            error.results = np.frombuffer(files.records, RECORD)
+            raise
+        finally:
+            self.summary = files.summary(_library.summary(handle).contents)
+        return np.frombuffer(files.records, RECORD)
+
+    def push(self, array: Any, first_frame: int = 0) -> None:
+        """Starts measuring an array, which must not change until its records have been received."""
+        frames, owner = self._frames(array)
+        frames.first_frame = first_frame
+        with self._turn() as handle:
+            _library.push(handle, frames)
+            self._pushed.append(owner)
+
+    def receive(self) -> Records:
+        """Waits for the records of the oldest push. They lie where the back end wrote them."""
+        results = ctypes.POINTER(_library.Results)()
+        with self._turn() as handle:
+            try:
+                _library.receive(handle, results)
+            finally:
+                if self._pushed:
+                    self._pushed.popleft()
+        size = results.contents.count * results.contents.record_size
+        return borrowed_bytes(
+            results.contents.records, size, partial(_library.results_release, results)
+        ).view(RECORD)
+
+    def empty(self, shape: tuple[int, ...], dtype: DTypeLike = np.uint16) -> NDArray[Any]:
+        """An array to fill with frames, in the host memory that the back end reads fastest."""
+        size = math.prod(map(int, shape)) * np.dtype(dtype).itemsize
+        if min(shape, default=0) < 0 or size >= 2**63:
+            raise UsageError(f"no array can have the shape {shape}")
+        buffer = ctypes.POINTER(_library.Buffer)()
+        with self._turn() as handle:
+            _library.buffer_acquire(handle, size, buffer)
+        memory = borrowed_bytes(buffer.contents.data, size, partial(_library.buffer_release, buffer))
+        return memory.view(dtype).reshape(shape)
+
+    def timings(self) -> dict[str, Timing]:
+        """With `profile=True`, the totals of each stage that has run."""
+        stages: dict[str, Timing] = {}
+        with self._turn() as handle:
+            while stage := _library.timing(handle, len(stages)):
+                totals = (getattr(stage.contents, name) for name in Timing._fields)
+                stages[_library.text(stage.contents.stage)] = Timing(*totals)
+        return stages
+
+
+def _pipeline_for(source: Any, options: dict[str, Any]) -> Pipeline:
+    return Pipeline(**{"device": gpu_of(source), **options})
+
+
+def measure(source: Any, **options: Any) -> Records:
+    """As `Pipeline(**options).measure(source)`. To measure often, keep a Pipeline instead."""
+    with _pipeline_for(source, options) as pipeline:
+        records = pipeline.measure(source)
+        # An array's records would keep the whole back end alive.
+        return records if pipeline.summary else records.copy()

@@ -1,0 +1,183 @@
+"""The Python package, over the shared library that lies beside the program."""
+
+import ctypes
+import gc
+import importlib
+import os
+import signal
+import threading
+import zlib
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+pytestmark = pytest.mark.native
+
+
+@pytest.fixture
+def package(program, monkeypatch):
+    ctypes.CDLL(str(Path(program.command()[0]).parents[1] / "lib/libpipeline.so"))
+    monkeypatch.syspath_prepend(program.root / "python")
+    monkeypatch.chdir(program.folder)
+    return importlib.import_module("pipeline")
+
+
+@pytest.fixture
+def measure(package, program):
+    return partial(package.measure, backend=program.backend)
+
+
+def test_paths_and_arrays_give_the_programs_bytes(program, measure):
+    frames, _ = program.line_stack()
+    program.run(
+        program.write_tiff(frames),
+        "--blur",
+        "1.5,0",
+        "--roi",
+        "3,2,58,9",
+        "--width",
+        "1:",
+        "--min-height",
+        50,
+        "-o",
+        "out.npy",
+    )
+    expected = program.read_npy("out.npy")
+    for source in "in.tif", [program.folder / "in.tif"], frames:
+        records = measure(
+            source, blur=(1.5, 0), roi=[3, 2, 58, 9], width=(1, None), min_height=50, window=None
+        )
+        assert records.dtype == expected.dtype and records.tobytes() == expected.tobytes()
+
+
+@pytest.mark.parametrize(
+    "view",
+    [
+        lambda a: a[0],
+        lambda a: a[::2, 1::3, 5:-4],
+        lambda a: a[::-1, ::-1, ::-1],
+        lambda a: np.ascontiguousarray(a.swapaxes(0, 1)).swapaxes(0, 1),
+        lambda a: np.broadcast_to(a[0], a.shape),
+        lambda a: a.astype(">u2"),
+        lambda a: (a // 16).astype(np.uint8),
+        lambda a: a.astype(np.float64),
+        lambda a: np.minimum(a * 20.0, 32767).astype(np.int16),
+        lambda a: np.stack([a, a // 2, a // 3], axis=-1),
+        lambda a: np.stack([a, a // 2, a // 3, a], axis=-1)[0],
+    ],
+)
+def test_any_layout_and_type_is_measured_as_its_file_is(program, measure, view):
+    array = view(program.line_stack(5)[0])
+    program.write_tiff(array, photometric="rgb" if array.shape[-1] <= 4 else "minisblack")
+    assert measure(array).tobytes() == measure("in.tif").tobytes()
+
+
+def test_pushed_frames_come_back_in_order_and_outlive_the_pipeline(program, package, measure):
+    frames, _ = program.line_stack(3)
+    with package.Pipeline(backend=program.backend, profile=True) as pipeline:
+        for number, frame in enumerate(frames):
+            pinned = pipeline.empty(frame.shape)
+            pinned[:] = frame
+            pipeline.push(pinned, first_frame=number)
+        parts = [pipeline.receive() for _ in frames]
+        assert pipeline.measure(frames[:0]).shape == (0,)
+        assert any(stage.frames == 3 and stage.host_seconds > 0 for stage in pipeline.timings().values())
+    with pytest.raises(package.UsageError, match="closed"):
+        pipeline.measure(frames)
+    del pipeline
+    gc.collect()
+    assert not parts[0].flags.owndata and np.array_equal(pinned, frames[2])
+    assert np.concatenate(parts).tobytes() == measure(frames).tobytes()
+
+
+@pytest.mark.cpu
+def test_threads_may_share_a_pipeline(program, package):
+    stacks = [program.line_stack(seed=seed)[0] for seed in range(16)]
+    with package.Pipeline(backend="cpu") as pipeline, ThreadPoolExecutor(4) as threads:
+        for stack, records in zip(stacks, list(threads.map(pipeline.measure, stacks))):
+            assert records.tobytes() == pipeline.measure(stack).tobytes()
+
+
+@pytest.mark.cpu
+def test_errors_are_exceptions(program, package, measure):
+    frames, _ = program.line_stack()
+    with pytest.raises(ValueError, match="did you mean --blur"):
+        measure(frames, blurr=1)
+    for array in frames[0, 0], frames.astype(complex):
+        with pytest.raises(package.UsageError):
+            measure(array)
+    with pytest.raises(package.OutputError, match="nowhere"):
+        measure(program.write_tiff(frames), output="nowhere/out.csv")
+    with pytest.raises(OSError, match=r"missing\.tif") as failure:
+        measure(["missing.tif", "in.tif"])
+    assert len(failure.value.results) == 24 and set(failure.value.results["source"]) == {1}
+
+
+@pytest.mark.cpu
+def test_the_summary_tells_the_rest(program, package):
+    for name in "scan/10.tif", "scan/9.tif":
+        program.write_tiff(program.line_stack(3, 60)[0].swapaxes(1, 2), name)
+    with package.Pipeline(
+        backend="cpu", frames=range(1, 3), save={"gray": "gray.tif"}, profile=True
+    ) as pipeline:
+        for _ in range(2):
+            records, summary = pipeline.measure("scan"), pipeline.summary
+            assert summary.sources == ("scan/9.tif", "scan/10.tif") and summary.frames == 4
+    assert summary.checksum == zlib.crc32(records.view(np.uint8).reshape(len(records), -1)[:, 4:].tobytes())
+    assert "--axis columns" in summary.hints[0] and "GsFit" in summary.profile
+    assert len(program.read_tiff("gray.tif")) == 4
+
+
+@pytest.mark.cpu
+def test_other_threads_run_and_ctrl_c_ends_a_run(program, measure):
+    os.mkfifo("camera")
+    ended = threading.Event()
+
+    def film():
+        with Path("camera").open("wb") as camera:
+            camera.write(program.line_stack(100)[0].tobytes())  # more than a pipe holds, so the run has begun
+            camera.flush()
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+            assert ended.wait(60)
+
+    with ThreadPoolExecutor(1) as thread:
+        filming = thread.submit(film)
+        with pytest.raises(KeyboardInterrupt):
+            measure("camera", raw=(64, 12))
+        ended.set()
+        filming.result()
+
+
+def test_a_gpu_array_is_read_after_the_work_on_its_stream(program, package):
+    if program.backend != "cuda":
+        pytest.skip("needs CUDA")
+    driver = ctypes.CDLL("libcuda.so.1")
+    frames, _ = program.line_stack()
+    context, stream, address = ctypes.c_void_p(), ctypes.c_void_p(), ctypes.c_uint64()
+    size = ctypes.c_size_t(frames.nbytes)
+
+    def cuda(name, *arguments):
+        assert getattr(driver, name)(*arguments) == 0
+
+    with package.Pipeline(backend="cuda", device=0) as pipeline:
+        pinned = pipeline.empty(frames.shape)
+        pinned[:] = frames
+        cuda("cuDevicePrimaryCtxRetain", ctypes.byref(context), 0)
+        cuda("cuCtxPushCurrent_v2", context)
+        cuda("cuStreamCreate", ctypes.byref(stream), 1)
+        cuda("cuMemAlloc_v2", ctypes.byref(address), size)
+        cuda("cuMemcpyHtoDAsync_v2", address, ctypes.c_void_p(pinned.ctypes.data), size, stream)
+        part = frames[:, :, :60]
+        interface = part.__array_interface__ | {"data": (address.value, False), "stream": stream.value}
+        array = type("Array", (), {"__cuda_array_interface__": interface})()
+        assert pipeline.measure(array).tobytes() == package.measure(part, backend="cpu").tobytes()
+        interface["typestr"] = "<i2"
+        with pytest.raises(package.UsageError, match="int16"):
+            pipeline.measure(array)
+        cuda("cuMemFree_v2", address)
+        cuda("cuStreamDestroy_v2", stream)
+        cuda("cuCtxPopCurrent_v2", ctypes.byref(context))
+        cuda("cuDevicePrimaryCtxRelease_v2", 0)

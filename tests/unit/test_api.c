@@ -1,0 +1,152 @@
+#include "tests/unit/api_user.h"
+
+#include "io/scene.h"
+
+#include <math.h>
+#include <string.h>
+
+static const char *const ON_CPU[] = {"backend", "cpu", NULL};
+
+static void assert_refused(Pipeline *pipeline, const void *frames, int code, const char *word) {
+    PipelineError error = {0};
+    assert_false(pipeline_push(pipeline, frames, &error));
+    assert_int_equal(error.code, code);
+    if (!strstr(error.message, word))
+        fail_msg("'%s' does not name %s", error.message, word);
+}
+
+static void results_come_in_order_and_outlive_the_pipeline(void **state) {
+    (void)state;
+    Pipeline *pipeline = create_with(ON_CPU);
+    const PipelineFrames stack = stack_frames();
+    for (size_t i = 0; i <= STACK_FRAMES; i++) {
+        PipelineFrames one = stack;
+        one.pixels = (const uint16_t *)stack.pixels + i % STACK_FRAMES * STACK_WIDTH * STACK_HEIGHT;
+        one.count = 1;
+        one.first_frame = 100 + i;
+        assert_api(pipeline_push(pipeline, &one, &error));
+    }
+    PipelineResults *results[STACK_FRAMES];
+    for (int i = 0; i < STACK_FRAMES; i++)
+        assert_api(pipeline_receive(pipeline, &results[i], &error));
+    pipeline_destroy(pipeline);
+
+    const Scene scene = scene_default(STACK_WIDTH, STACK_HEIGHT);
+    for (int i = 0; i < STACK_FRAMES; i++) {
+        const PipelineRecord *record = pipeline_record(results[i], 3);
+        assert_int_equal(results[i]->count, STACK_HEIGHT);
+        assert_true(record->frame == 100U + i && record->line == 3 && record->status == PIPELINE_OK);
+        assert_true(fabs(record->center - scene_center(&scene, (uint64_t)i, 3)) < 0.2);
+        pipeline_results_release(results[i]);
+    }
+}
+
+static void gaps_between_rows_and_frames_change_nothing(void **state) {
+    (void)state;
+    Pipeline *pipeline = create_with(ON_CPU);
+    const PipelineFrames dense = stack_frames();
+    PipelineFrames spread = dense;
+    const size_t row_bytes = STACK_WIDTH * sizeof(uint16_t);
+    spread.row_pitch = row_bytes + 6;
+    spread.frame_pitch = STACK_HEIGHT * spread.row_pitch + 10;
+    PipelineBuffer *buffer = NULL;
+    assert_api(pipeline_buffer_acquire(pipeline, STACK_FRAMES * spread.frame_pitch, &buffer, &error));
+    spread.pixels = memset(buffer->data, 0xFF, buffer->bytes);
+    for (size_t row = 0; row < STACK_ROWS; row++)
+        memcpy((char *)buffer->data + row / STACK_HEIGHT * spread.frame_pitch +
+                   row % STACK_HEIGHT * spread.row_pitch,
+               (const char *)dense.pixels + row * row_bytes, row_bytes);
+    PipelineResults *expected = push_and_receive(pipeline, &dense);
+    PipelineResults *results = push_and_receive(pipeline, &spread);
+    assert_same_records(results, expected);
+    pipeline_results_release(expected);
+    pipeline_results_release(results);
+    pipeline_buffer_release(buffer);
+    pipeline_destroy(pipeline);
+}
+
+static void released_memory_is_used_again(void **state) {
+    (void)state;
+    Pipeline *pipeline = create_with(ON_CPU);
+    const PipelineFrames frames = stack_frames();
+    PipelineResults *held = push_and_receive(pipeline, &frames);
+    PipelineResults *released = push_and_receive(pipeline, &frames);
+    const void *memory = released->records;
+    assert_ptr_not_equal(held->records, memory);
+    pipeline_results_release(released);
+    PipelineResults *next = push_and_receive(pipeline, &frames);
+    assert_ptr_equal(next->records, memory);
+    pipeline_results_release(next);
+    pipeline_results_release(held);
+    pipeline_destroy(pipeline);
+}
+
+static void structures_of_newer_headers_work_while_their_new_members_are_zero(void **state) {
+    (void)state;
+    Pipeline *pipeline = create_with(ON_CPU);
+    struct {
+        PipelineFrames frames;
+        uint64_t added;
+    } newer = {stack_frames(), 0};
+    newer.frames.size = sizeof newer;
+    pipeline_results_release(push_and_receive(pipeline, &newer.frames));
+    newer.added = 1;
+    assert_refused(pipeline, &newer, PIPELINE_ERROR_USAGE, "newer");
+    newer.frames.size = 0;
+    assert_refused(pipeline, &newer, PIPELINE_ERROR_USAGE, "size");
+    pipeline_destroy(pipeline);
+}
+
+static void bad_frames_are_refused(void **state) {
+    (void)state;
+    Pipeline *pipeline = create_with(ON_CPU);
+    PipelineFrames frames;
+#define REFUSED(member, value, code, word)                                                                   \
+    (frames = stack_frames(), frames.member = (value), assert_refused(pipeline, &frames, code, word))
+    REFUSED(pixels, NULL, PIPELINE_ERROR_USAGE, "NULL");
+    REFUSED(width, 0, PIPELINE_ERROR_USAGE, "0x6");
+    REFUSED(type, 9, PIPELINE_ERROR_USAGE, "type");
+    REFUSED(row_pitch, STACK_WIDTH, PIPELINE_ERROR_USAGE, "less than a row");
+    REFUSED(row_pitch, 2 * STACK_WIDTH + 1, PIPELINE_ERROR_USAGE, "multiples");
+    REFUSED(row_pitch, (size_t)-140, PIPELINE_ERROR_USAGE, "negative");
+    REFUSED(first_frame, UINT32_MAX, PIPELINE_ERROR_USAGE, "numbers");
+    REFUSED(on_gpu, true, PIPELINE_ERROR_DEVICE, "CPU");
+    PipelineResults *results = NULL;
+    assert_false(pipeline_receive(pipeline, &results, NULL));
+    pipeline_destroy(pipeline);
+
+    frames = stack_frames();
+    static const char *const unfit[][5] = {{"backend", "cpu", "invert", "true"},
+                                           {"backend", "cpu", "roi", "60,0,11,6"}};
+    for (int i = 0; i < 2; i++) {
+        pipeline = create_with(unfit[i]);
+        assert_refused(pipeline, &frames, i ? PIPELINE_ERROR_INPUT : PIPELINE_ERROR_USAGE, unfit[i][2]);
+        pipeline_destroy(pipeline);
+    }
+}
+
+static void timings_count_the_pushed_frames(void **state) {
+    (void)state;
+    Pipeline *pipeline =
+        create_with((const char *[]){"backend", "cpu", "profile", "true", "staged", "true", NULL});
+    const PipelineFrames frames = stack_frames();
+    pipeline_results_release(push_and_receive(pipeline, &frames));
+    uint64_t calls = 0;
+    const PipelineTiming *timing = NULL;
+    for (size_t i = 0; (timing = pipeline_timing(pipeline, i)) != NULL; i++)
+        calls += strcmp(timing->stage, "GsFit") == 0 ? timing->calls : 0;
+    assert_true(calls > 0);
+    pipeline_destroy(pipeline);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(results_come_in_order_and_outlive_the_pipeline),
+        cmocka_unit_test(gaps_between_rows_and_frames_change_nothing),
+        cmocka_unit_test(released_memory_is_used_again),
+        cmocka_unit_test(structures_of_newer_headers_work_while_their_new_members_are_zero),
+        cmocka_unit_test(bad_frames_are_refused),
+        cmocka_unit_test(timings_count_the_pushed_frames),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

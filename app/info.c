@@ -11,8 +11,9 @@ static const char *plural(uint64_t count) {
 
 static void print_details(const Description *d) {
     if (d->channel_choices > 1)
-        print_data_line("  %" PRIu64 " channels%s; --channel picks one", d->channel_choices,
-                        d->format.channels > 1 ? " (red, green, blue), mixed to gray" : ", each a frame");
+        print_data_line("  %" PRIu64 " channels, %s; --channel picks one%s%s", d->channel_choices,
+                        d->format.channels > 1 ? "mixed to gray" : "each a frame",
+                        d->channel_names[0] ? " of " : "", d->channel_names);
     if (d->times > 1 || (d->channels > 1 && d->slices > 1))
         print_data_line("  %" PRIu64 " slice%s at %" PRIu64 " time point%s", d->slices, plural(d->slices),
                         d->times, plural(d->times));

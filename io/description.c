@@ -81,6 +81,8 @@ bool describe_input(const char *path, const RawLayout *raw, Description *descrip
     *description = stack.about;
     if (description->frames)
         describe_samples(description, &first);
+    if (first.is_colour)
+        set_name(description->channel_names, "red, green, blue");
     description->channel_choices = first.is_colour ? 3 : description->channels;
     fit_extents(description, channels_are_regular(&stack));
     stack_close(&stack);

@@ -14,6 +14,7 @@ typedef struct {
     uint64_t channels, slices, times;
     uint64_t channel_step, slice_step, time_step;
     uint64_t channel_choices; // how many --channel can pick from, also in colour or in no regular order
+    char channel_names[96];   // a list for people; empty if they have none
     double pixel_width, pixel_height, slice_spacing; // in `unit`; 0 if the file does not say
     char unit[32];
 } Description;

@@ -1,6 +1,7 @@
 #include "io/read/cursor.h"
 #include "platform/pool.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 enum {
@@ -222,9 +223,11 @@ static void finish(Feed *feed) {
         is_sharded(feed) ? feed->total == 0 && is_first_shard : feed->handed_out == 0 && !feed->start_source;
     if (!feed->is_finished && took_nothing && feed->sources.count && feed->reporter.problems == 0) {
         Error problem;
-        error_set(&problem, FAULT_INPUT, "%s%s: --frames and --channel leave no frame to measure",
-                  input_name(feed->sources.items[0].path),
-                  feed->sources.count > 1 ? " and the other inputs" : "");
+        const bool is_alone = feed->sources.count == 1;
+        error_set(&problem, FAULT_INPUT,
+                  "%s%s: --frames and --channel leave nothing of %s %" PRIu64 " frames",
+                  input_name(feed->sources.items[0].path), is_alone ? "" : " and the other inputs",
+                  is_alone ? "its" : "their", feed->reporter.unselected);
         report_problem(&feed->reporter, &problem);
     }
     feed->is_finished = true;
@@ -259,6 +262,9 @@ static bool find_next(Feed *feed, bool may_wait) {
 }
 
 size_t feed_take(Feed *feed, size_t max_frames, size_t max_bytes, FrameRef *frames) {
+    if (feed->sources.note[0] && feed->options.on_note)
+        feed->options.on_note(feed->options.context, feed->sources.note);
+    feed->sources.note[0] = 0;
     size_t count = 0;
     while (count == 0 || (count < max_frames && count < max_bytes / frame_bytes(&frames->format))) {
         feed->has_next = feed->has_next || find_next(feed, count == 0);

@@ -131,7 +131,12 @@ static void note_bad_frame(Cursor *cursor, uint64_t frame, const Error *cause) {
 
 static void tell_channels(Cursor *cursor, Reporter *reporter) {
     const Stack *stack = &cursor->stack;
-    if (cursor->channel >= 0 || stack->about.channels < 2 || stack->run.first.is_colour)
+    if (cursor->options->selection.channel.kind != CHANNEL_DEFAULT)
+        return;
+    if (stack->run.first.is_colour)
+        note_once(reporter, &reporter->told_colour, cursor,
+                  "its 3 colour channels are mixed to gray; --channel red, green, blue or red-green picks");
+    if (stack->run.first.is_colour || stack->about.channels < 2)
         return;
     char text[128];
     (void)snprintf(text, sizeof text,
@@ -144,6 +149,7 @@ static void tell_end(const Cursor *cursor, Reporter *reporter) {
     const Stack *stack = &cursor->stack;
     char text[128];
     if (!cursor->has_frames) {
+        reporter->unselected += stack->passed;
         (void)snprintf(text, sizeof text, "none of its %" PRIu64 " frames is selected", stack->passed);
         note_once(reporter, &reporter->told_range, cursor, text);
     }
@@ -192,42 +198,46 @@ static bool is_past_the_margin(const Cursor *cursor) {
     return cursor->stack.passed >= cursor->end && (cursor->margin_left == 0 || !cursor->has_frames);
 }
 
+// Whether the frame is one to hand out. `cause` says why it is bad, if it is.
+static bool admit(Cursor *cursor, uint64_t number, bool is_good, FrameRef *frame, Error *cause) {
+    if (number < cursor->lowest || !is_chosen(cursor, number))
+        return false;
+    frame->frame = (uint32_t)number;
+    frame->is_margin = number < cursor->first || number >= cursor->end;
+    cursor->margin_left -= number >= cursor->end;
+    is_good = is_good && select_pixels(cursor, frame, cause);
+    if (is_good)
+        update_progress(cursor, frame);
+    else if (!frame->is_margin)
+        note_bad_frame(cursor, number, cause);
+    cursor->has_frames |= !frame->is_margin;
+    return is_good;
+}
+
 Step cursor_next(Cursor *cursor, Reporter *reporter, double patience, FrameRef *frame) {
     Stack *stack = &cursor->stack;
-    if (!cursor->is_started)
+    if (stack->passed == 0)
         tell_channels(cursor, reporter);
-    cursor->is_started = true;
     stack->patience = patience;
     Error cause;
-    while (!is_past_the_margin(cursor)) {
+    // A pipe's frames are all alike, and may never end.
+    while (!is_past_the_margin(cursor) && !(stack->is_pipe && cursor->has_bad)) {
         stack_skip(stack, cursor->lowest - least_of(stack->passed, cursor->lowest));
         const uint64_t number = stack->passed;
         const Step step = stack_next(stack, &frame->plane, &cause);
-        if (step == STEP_NOT_YET) {
-            report_bad_frames(cursor, reporter);
+        if (step == STEP_NOT_YET)
             return step;
-        }
         if (step == STEP_END || step == STEP_BROKEN)
             return finish(cursor, reporter, step, &cause);
-        if (number >= cursor->lowest && is_chosen(cursor, number)) {
-            frame->frame = (uint32_t)number;
-            frame->is_margin = number < cursor->first || number >= cursor->end;
-            cursor->margin_left -= number >= cursor->end;
-            const bool is_good = step == STEP_FRAME && select_pixels(cursor, frame, &cause);
-            if (is_good)
-                update_progress(cursor, frame);
-            cursor->has_frames |= !frame->is_margin;
-            if (is_good) {
-                report_bad_frames(cursor, reporter);
-                return STEP_FRAME;
-            }
-            if (!frame->is_margin)
-                note_bad_frame(cursor, number, &cause);
+        if (admit(cursor, number, step == STEP_FRAME, frame, &cause)) {
+            report_bad_frames(cursor, reporter);
+            return STEP_FRAME;
         }
         if (step == STEP_FRAME)
             free(frame->plane.memory);
     }
-    return finish(cursor, reporter, STEP_FRAME, &cause);
+    report_bad_frames(cursor, reporter);
+    return STEP_END;
 }
 
 uint64_t cursor_count(Cursor *cursor) {

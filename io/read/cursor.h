@@ -15,8 +15,9 @@ typedef struct {
 // What all the cursors of one feed have told, so that no note comes once for each file.
 typedef struct {
     const FeedOptions *options;
-    bool told_channels, told_range, told_promise;
+    bool told_colour, told_channels, told_range, told_promise;
     uint64_t problems;
+    uint64_t unselected; // the frames of files of which nothing was selected
 } Reporter;
 
 void report_problem(Reporter *reporter, const Error *problem);
@@ -26,7 +27,7 @@ typedef struct {
     const Source *source;
     const FeedOptions *options;
     bool owns_file;
-    bool is_started, has_frames;
+    bool has_frames;
     int channel;                  // of the hyperstack; -1 for all
     uint64_t first, end;          // the frames that are measured
     uint64_t lowest;              // with the margin before them

@@ -41,16 +41,16 @@ void set_pixel_size(const Clues *clues, const char *unit, size_t unit_length) {
                    unit);
 }
 
-// Programs that know no pixel size write a screen's or a printer's, in inches.
+// Programs that know no pixel size write a screen's or a printer's.
 static void set_plain_pixel_size(const Clues *clues) {
-    enum { FINEST_PRINT = 600 };
+    enum { FINEST_PRINT_DPI = 600 };
     uint64_t unit = RESUNIT_NONE;
     Error ignored;
     (void)directory_number(clues->directory, TAG_RESOLUTION_UNIT, &unit, &ignored);
-    if (unit == RESUNIT_CENTIMETER)
-        set_pixel_size(clues, "cm", 2);
-    else if (unit == RESUNIT_INCH && directory_fraction(clues->directory, TAG_X_RESOLUTION) > FINEST_PRINT)
-        set_pixel_size(clues, "inch", 4);
+    const double units_in_an_inch = unit == RESUNIT_CENTIMETER ? 2.54 : unit == RESUNIT_INCH ? 1 : 0;
+    const char *name = unit == RESUNIT_INCH ? "inch" : "cm";
+    if (directory_fraction(clues->directory, TAG_X_RESOLUTION) * units_in_an_inch > FINEST_PRINT_DPI + 1)
+        set_pixel_size(clues, name, strlen(name));
 }
 
 bool recognise_dialect(Clues *clues, Error *error) {

@@ -8,6 +8,7 @@ typedef enum {
     UNLISTED_IF_BROKEN, // the directories came after all pixels, and were cut off
     UNLISTED_IF_ENDED,  // also where the directories simply end
     UNLISTED_ALWAYS,    // this directory stands for all of them
+    UNLISTED_INSTEAD,   // likewise, and the other directories are not to be trusted
 } Unlisted;
 
 // A file's first frame, and what a dialect finds out from it. The rest goes into the stack's `about`.

@@ -8,8 +8,11 @@
 static void read_calibration(Clues *clues) {
     const char *unit = strstr(clues->description, "\nunit="),
                *spacing = strstr(clues->description, "\nspacing=");
-    if (unit && take_text(&unit, "\nunit="))
+    if (unit && take_text(&unit, "\nunit=")) {
+        if (take_text(&unit, "\\u00B5m") || take_text(&unit, "\xB5m")) // escaped, or in Latin-1
+            unit = "micron";
         set_pixel_size(clues, unit, strcspn(unit, "\r\n"));
+    }
     if (spacing && take_text(&spacing, "\nspacing="))
         (void)take_real(&spacing, 0, DBL_MAX, &clues->stack->about.slice_spacing);
 }
@@ -27,6 +30,6 @@ Recognition dialect_imagej(Clues *clues, Error *error) {
     set_axis_order(about, "CZT");
     read_calibration(clues);
     clues->planes = count_after(text, "\nimages=", INT64_MAX, 0);
-    clues->unlisted = UNLISTED_IF_ENDED;
+    clues->unlisted = directory_outgrew_offsets(clues->directory) ? UNLISTED_INSTEAD : UNLISTED_IF_ENDED;
     return DIALECT_FOUND;
 }

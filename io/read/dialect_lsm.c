@@ -47,7 +47,7 @@ Recognition dialect_lsm(Clues *clues, Error *error) {
         about->slice_spacing = micrometres(info + AT_VOXEL_METRES + 16);
         set_name(about->unit, "micron");
     }
-    if (directory->window->facts.size > UINT32_MAX && !directory->flavor.is_bigtiff) {
+    if (directory_outgrew_offsets(directory)) {
         if (has_several_positions(directory->window, offset)) {
             error_set(error, FAULT_INPUT,
                       "an LSM file of over 4 GiB with several positions is not read; export it as OME-TIFF");

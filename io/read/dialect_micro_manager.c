@@ -3,9 +3,12 @@
 #include "io/read/dialect.h"
 
 #include <jansson.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum {
+    MOST_NAMES = 256,
     AT_MAGIC = 8,
     STACK_MAGIC = 54773648,
     NDTIFF_MAGIC = 483729,
@@ -37,18 +40,43 @@ static bool read_index(Clues *clues, uint64_t offset, Error *error) {
     return true;
 }
 
-// NDTiff numbers its channels, or names them; names are counted in the order in which they first appear.
+// NDTiff numbers its channels, or names them; for now, names are counted as they first appear.
 static uint64_t channel_in(const char *metadata, json_t *names) {
     const char *key = strstr(metadata, "\"Axes\""), *start = key ? strchr(key, '{') : NULL;
     json_t *axes = start ? json_loads(start, JSON_DISABLE_EOF_CHECK, NULL) : NULL;
     const json_t *channel = json_object_get(axes, "channel");
     const char *name = json_string_value(channel);
-    if (name && !json_object_get(names, name))
+    if (name && !json_object_get(names, name) && json_object_size(names) < MOST_NAMES)
         (void)json_object_set_new(names, name, json_integer((json_int_t)json_object_size(names)));
     const json_int_t number = json_integer_value(name ? json_object_get(names, name) : channel);
     const uint64_t result = channel && number >= 0 ? (uint64_t)number : MOST_CHANNELS;
     json_decref(axes);
     return result;
+}
+
+static int compare_names(const void *a, const void *b) {
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+// The order of appearance would differ between the files of one recording, which may be split at any frame.
+static void number_alphabetically(Stack *stack, json_t *names) {
+    const char *sorted[MOST_NAMES];
+    uint16_t ranks[MOST_NAMES];
+    size_t count = 0;
+    for (void *at = json_object_iter(names); at; at = json_object_iter_next(names, at))
+        sorted[count++] = json_object_iter_key(at);
+    qsort((void *)sorted, count, sizeof *sorted, compare_names);
+    char *list = stack->about.channel_names;
+    for (size_t rank = 0; rank < count; rank++) {
+        ranks[json_integer_value(json_object_get(names, sorted[rank]))] = (uint16_t)rank;
+        const size_t used = strlen(list);
+        (void)snprintf(list + used, sizeof stack->about.channel_names - used, "%s%s", rank ? ", " : "",
+                       sorted[rank]);
+    }
+    uint16_t *map = (uint16_t *)stack->channel_map.data;
+    for (size_t i = 0; i < stack->channel_map.size / sizeof *map; i++)
+        if (map[i] < count)
+            map[i] = ranks[map[i]];
 }
 
 static bool read_page_axes(Clues *clues, Error *error) {
@@ -65,6 +93,7 @@ static bool read_page_axes(Clues *clues, Error *error) {
         if (page.next <= page.offset || !directory_read(&page, page.next, &ignored))
             break;
     }
+    number_alphabetically(clues->stack, names);
     buffer_free(&metadata);
     json_decref(names);
     return is_fine;

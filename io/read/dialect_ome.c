@@ -80,10 +80,16 @@ static void read_pixel_size(const Element *pixels, Description *about) {
 }
 
 // A TiffData element is about another file if a UUID that is not this file's follows inside it.
-static bool is_about_this_file(const Element *data, const char *own_uuid) {
+static bool is_about_this_file(const Element *data, const char *own_uuid, const char *path) {
     Element child;
     if (data->end[-1] == '/' || !next_element(data->end, &child) || !is_named(&child, "UUID"))
         return true;
+    if (!*own_uuid) { // then only its name tells
+        const char *name = attribute(&child, "FileName");
+        const size_t length = strcspn(name, "\""), whole = strlen(path);
+        return length <= whole && strncmp(path + whole - length, name, length) == 0 &&
+               (length == whole || strchr("/\\", path[whole - length - 1]));
+    }
     const char *uuid = child.end + 1;
     return strncmp(uuid + strspn(uuid, " \t\r\n"), own_uuid, strcspn(own_uuid, "\"'")) == 0;
 }
@@ -123,7 +129,7 @@ Recognition dialect_ome(Clues *clues, Error *error) {
             image = *about;
             read_pixels(&element, samples, &image);
         } else if (image.channels && is_named(&element, "TiffData") &&
-                   is_about_this_file(&element, own_uuid) &&
+                   is_about_this_file(&element, own_uuid, clues->stack->path) &&
                    !map_pages(clues, &element, &image, &budget, error)) {
             return DIALECT_FAILED;
         }

@@ -44,7 +44,7 @@ static void space_pages_evenly(Clues *clues) {
     }
     clues->stride = stride;
     clues->planes = (size - first->offset + stride - 1) / stride;
-    clues->unlisted = UNLISTED_ALWAYS;
+    clues->unlisted = UNLISTED_INSTEAD;
 }
 
 Recognition dialect_scanimage(Clues *clues, Error *error) {

@@ -42,8 +42,14 @@ static int compare_numbers(const char **a, const char **b) {
 }
 
 // Numbers by their value and letters without their case; what is still equal, by its bytes.
-static int compare_naturally(const char *first, const char *second) {
-    for (const char *a = first, *b = second; *a || *b;) {
+static int compare_naturally(const void *one, const void *other) {
+    const char *first = ((const Source *)one)->path, *second = ((const Source *)other)->path;
+    size_t shared = 0;
+    while (first[shared] && first[shared] == second[shared])
+        shared++;
+    while (shared > 0 && is_digit(first[shared - 1]))
+        shared--;
+    for (const char *a = first + shared, *b = second + shared; *a || *b;) {
         const int order = is_digit(*a) && is_digit(*b)
                               ? compare_numbers(&a, &b)
                               : (unsigned char)lower(*a++) - (unsigned char)lower(*b++);
@@ -53,20 +59,12 @@ static int compare_naturally(const char *first, const char *second) {
     return strcmp(first, second);
 }
 
-static const char *base_name(const char *path) {
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
-static int compare_sources(const void *a, const void *b) {
-    return compare_naturally(base_name(((const Source *)a)->path), base_name(((const Source *)b)->path));
-}
-
 typedef struct {
     const FeedOptions *options;
     Buffer sources;
     const char *folder;
     Buffer path;
+    char *note;
     char unread[256]; // an image in the folder whose format is not read
 } Listing;
 
@@ -142,7 +140,11 @@ static bool add_folder(Listing *listing, const char *folder, Error *error) {
     const bool is_listed = folder_list(folder, visit, listing, &problem);
     const size_t count = (listing->sources.size - start) / sizeof(Source);
     if (count)
-        qsort(listing->sources.data + start, count, sizeof(Source), compare_sources);
+        qsort(listing->sources.data + start, count, sizeof(Source), compare_naturally);
+    if (count && listing->unread[0])
+        (void)snprintf(listing->note, SOURCES_NOTE_BYTES,
+                       "%s: images such as %s are left out: their format is not read", folder,
+                       listing->unread);
     if (is_listed && count)
         return true;
     if (is_listed)
@@ -163,12 +165,14 @@ static bool add_input(Listing *listing, const char *path, Error *error) {
 
 bool sources_list(const FeedOptions *options, const char *const *inputs, size_t count, Sources *sources,
                   Error *error) {
-    Listing listing = {.options = options};
+    Listing listing = {.options = options, .note = sources->note};
+    sources->note[0] = 0;
     bool is_listed = true;
     for (size_t i = 0; is_listed && i < count; i++)
         is_listed = add_input(&listing, inputs[i], error);
     buffer_free(&listing.path);
-    *sources = (Sources){(Source *)listing.sources.data, listing.sources.size / sizeof(Source)};
+    sources->items = (Source *)listing.sources.data;
+    sources->count = listing.sources.size / sizeof(Source);
     return is_listed;
 }
 

@@ -13,9 +13,12 @@ typedef struct {
     uint64_t selected, selected_before;
 } Source;
 
+enum { SOURCES_NOTE_BYTES = 1024 };
+
 typedef struct {
     Source *items;
     size_t count;
+    char note[SOURCES_NOTE_BYTES]; // for the user, or empty
 } Sources;
 
 bool sources_list(const FeedOptions *options, const char *const *inputs, size_t count, Sources *sources,

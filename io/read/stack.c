@@ -112,7 +112,7 @@ static bool open_format(Stack *stack, const char *path, const RawLayout *raw, Er
 }
 
 void stack_open(Stack *stack, const char *path, const RawLayout *raw) {
-    *stack = (Stack){.about = {.compression = "none", .channels = 1, .channel_step = 1}};
+    *stack = (Stack){.about = {.compression = "none", .channels = 1, .channel_step = 1}, .path = path};
     settle(stack, open_format(stack, path, raw, &stack->cause) ? STEP_FRAME : STEP_BROKEN);
     if (!stack->is_pipe)
         find_next_run(stack);

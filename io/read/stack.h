@@ -30,6 +30,7 @@ struct Stack {
     void (*close_state)(void *state);
     void *state;
 
+    const char *path;
     Window window; // closed as soon as no more headers are needed
     bool is_pipe;
     double patience; // how many seconds a step may wait for a pipe

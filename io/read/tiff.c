@@ -3,6 +3,7 @@
 #include "io/read/formats.h"
 #include "io/read/tiff_codec.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <tiff.h>
 
@@ -127,25 +128,39 @@ static bool starts_an_array(const Walk *walk) {
 }
 
 // A description may be stale. It holds while pages lie where it says, and no directory lies among them.
-static void check_unlisted(Walk *walk) {
-    PlaneRun *unlisted = &walk->unlisted;
+static bool unlisted_still_holds(const Walk *walk) {
+    const PlaneRun *unlisted = &walk->unlisted;
     const Plane *plane = &walk->page.planes.first;
     const uint64_t start = unlisted->first.offset, directory = walk->directory.offset;
     const uint64_t end = capped_sum(start, capped_product(unlisted->count, unlisted->stride));
-    const bool is_spaced =
-        unlisted->stride != run_of_planes(plane, 1).stride && walk->unlisted_when == UNLISTED_ALWAYS;
-    const bool is_in_the_way =
-        (directory >= start && directory < end) || (walk->next >= start && walk->next < end);
-    if (plane->storage != STORAGE_ROWS || plane->offset != start || (is_in_the_way && !is_spaced)) {
-        unlisted->count = 0;
-    } else if (is_spaced) {
-        walk->next = 0;
-    }
+    return plane->storage == STORAGE_ROWS && plane->offset == start &&
+           (directory < start || directory >= end) && (walk->next < start || walk->next >= end);
 }
 
 static Step take_unlisted(Stack *stack, Walk *walk) {
     stack->run = walk->unlisted;
     walk->unlisted.count = 0;
+    return STEP_FRAME;
+}
+
+// After a page that should be the first of the unlisted planes.
+static Step settle_unlisted(Stack *stack, Walk *walk, Error *error) {
+    PlaneRun *unlisted = &walk->unlisted;
+    if (walk->unlisted_when == UNLISTED_INSTEAD) {
+        walk->next = 0;
+        return take_unlisted(stack, walk);
+    }
+    const bool holds = unlisted_still_holds(walk);
+    if (walk->unlisted_when == UNLISTED_ALWAYS) {
+        if (holds)
+            return take_unlisted(stack, walk);
+        stack->run.count = 0;
+        error_set(error, FAULT_INPUT, "the header is wrong: it claims %" PRIu64 " planes, which have no room",
+                  unlisted->count);
+        return STEP_BROKEN;
+    }
+    unlisted->count = holds ? unlisted->count - 1 : 0;
+    unlisted->first.offset += unlisted->stride;
     return STEP_FRAME;
 }
 
@@ -161,16 +176,8 @@ static Step take_page(Stack *stack, Walk *walk, Error *error) {
         walk->directory.flavor.wrap_near = walk->page.offsets[0];
     if ((!walk->is_recognised || starts_an_array(walk)) && !read_description(stack, walk, error))
         return STEP_BROKEN;
-    if (walk->unlisted.count)
-        check_unlisted(walk);
-    if (walk->unlisted.count && walk->unlisted_when == UNLISTED_ALWAYS)
-        return take_unlisted(stack, walk);
     stack->run = walk->page.planes;
-    if (walk->unlisted.count) {
-        walk->unlisted.count--;
-        walk->unlisted.first.offset += walk->unlisted.stride;
-    }
-    return STEP_FRAME;
+    return walk->unlisted.count ? settle_unlisted(stack, walk, error) : STEP_FRAME;
 }
 
 static Step next_frames(Stack *stack, Walk *walk, Error *error) {

@@ -35,7 +35,9 @@ SPECIALISED void add_up(uint8_t *row, size_t count, size_t stride, size_t bytes,
     for (size_t first = 0; first < stride; first++) {
         uint64_t sum = 0;
         for (size_t i = first; i < count; i += stride) {
-            sum += load_unsigned(row + i * bytes, (int)bytes, big_endian);
+            uint64_t difference = 0;
+            memcpy(&difference, row + i * bytes, bytes);
+            sum += big_endian ? load_unsigned(row + i * bytes, (int)bytes, true) : difference;
             memcpy(row + i * bytes, &sum, bytes);
         }
     }
@@ -45,10 +47,10 @@ static void undo_differences(uint8_t *row, size_t count, size_t stride, const En
     const bool big_endian = encoding->packing == PACKING_BIG_ENDIAN;
     if (encoding->bits == 8)
         add_up(row, count, stride, 1, false);
-    else if (encoding->bits == 16 && big_endian)
-        add_up(row, count, stride, 2, true);
+    else if (encoding->bits == 16 && stride == 1 && !big_endian)
+        add_up(row, count, 1, 2, false);
     else if (encoding->bits == 16)
-        add_up(row, count, stride, 2, false);
+        add_up(row, count, stride, 2, big_endian);
     else
         add_up(row, count, stride, (size_t)encoding->bits / 8, big_endian);
 }

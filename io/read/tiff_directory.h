@@ -11,9 +11,10 @@
     X(WIDTH, 256)                                                                                            \
     X(HEIGHT, 257)                                                                                           \
     X(BITS, 258)                                                                                             \
-    X(COMPRESSION, 259) X(PHOTOMETRIC, 262) X(FILL_ORDER, 266) X(DESCRIPTION, 270) X(STRIP_OFFSETS, 273)     \
-        X(SAMPLES, 277) X(ROWS_PER_STRIP, 278) X(STRIP_BYTES, 279) X(X_RESOLUTION, 282) X(Y_RESOLUTION, 283) \
-            X(PLANAR, 284) X(FAX3_OPTIONS, 292) X(RESOLUTION_UNIT, 296) X(SOFTWARE, 305) X(PREDICTOR, 317)   \
+    X(COMPRESSION, 259)                                                                                      \
+    X(PHOTOMETRIC, 262) X(FILL_ORDER, 266) X(DESCRIPTION, 270) X(STRIP_OFFSETS, 273) X(SAMPLES, 277)         \
+        X(ROWS_PER_STRIP, 278) X(STRIP_BYTES, 279) X(X_RESOLUTION, 282) X(Y_RESOLUTION, 283) X(PLANAR, 284)  \
+            X(FAX3_OPTIONS, 292) X(RESOLUTION_UNIT, 296) X(SOFTWARE, 305) X(PREDICTOR, 317)                  \
                 X(TILE_WIDTH, 322) X(TILE_HEIGHT, 323) X(TILE_OFFSETS, 324) X(TILE_BYTES, 325)               \
                     X(EXTRA_SAMPLES, 338) X(SAMPLE_FORMAT, 339) X(JPEG_TABLES, 347) X(SUBSAMPLING, 530)      \
                         X(DEPTH, 32997) X(UIC1, 33628) X(UIC2, 33629) X(LSM, 34412)                          \
@@ -49,6 +50,11 @@ bool directory_follow(const Directory *directory, uint64_t offset, uint64_t *nex
 
 static inline bool directory_has(const Directory *directory, Tag tag) {
     return directory->entries[tag].count > 0;
+}
+
+// Whether the file is larger than its offsets can reach.
+static inline bool directory_outgrew_offsets(const Directory *directory) {
+    return !directory->flavor.is_bigtiff && directory->window->facts.size > UINT32_MAX;
 }
 
 // The first `count` whole numbers of an entry.

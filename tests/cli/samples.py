@@ -264,8 +264,8 @@ def ome_xml(*data):
         '<?xml version="1.0"?><!-- <Pixels SizeC="9"> --><ome:OME UUID="urn:uuid:here"><ome:Image>'
         f'<ome:Pixels DimensionOrder="XYCZT" SizeC="2" SizeT="3" SizeZ="1" SizeX="{WIDTH}" SizeY="{HEIGHT}">'
         + "".join(
-            f'<ome:TiffData IFD="{page}" FirstC="{channel}"><ome:UUID>urn:uuid:{file}</ome:UUID>'
-            "</ome:TiffData>"
+            f'<ome:TiffData IFD="{page}" FirstC="{channel}"><ome:UUID FileName="{file}.ome.tif">'
+            f"urn:uuid:{file}</ome:UUID></ome:TiffData>"
             for file, page, channel in data
         )
         + "</ome:Pixels></ome:Image></ome:OME>"
@@ -283,11 +283,12 @@ def micro_manager(frames, channels):
 
 
 def dialects():
-    frames, fast, slow, mixed = noise(6), (0, 1) * 3, (0, 0, 0, 1, 1, 1), (0, 1, 1, 0, 0, 1)
+    frames, fast, slow, mixed = noise(6), (0, 1) * 3, (0, 0, 0, 1, 1, 1), (1, 0, 1, 0, 0, 1)
     by_slice, by_channel = frames.reshape(3, 2, HEIGHT, WIDTH), frames.reshape(2, 3, HEIGHT, WIDTH)
     stale = "ImageJ=1.54\nimages=2\n"
-    shuffled = ome_xml(*(("here", page, c) for page, c in enumerate(mixed)), ("there", 0, 1))
-    axes = [json.dumps({"Axes": {"channel": ["GFP", "DAPI"][channel]}}) for channel in mixed]
+    shuffled = ome_xml(*(("here", page, c) for page, c in enumerate(mixed)), ("there", 0, 0))
+    named = shuffled.replace(' UUID="urn:uuid:here"', "")
+    axes = [json.dumps({"Axes": {"channel": ["DAPI", "GFP"][channel]}}) for channel in mixed]
     new_scanimage = {
         270: "frameNumbers = 1\n",
         305: "SI.LINE_FORMAT_VERSION = 1\nSI.hChannels.channelSave = [1;3]\n",
@@ -310,6 +311,7 @@ def dialects():
         "three.lsm": Sample(lsm(by_channel), frames, (0, 1, 2) * 2),
         "slow.ome.tif": Sample(tiff(by_channel, ome=True, metadata={"axes": "CZYX"}), frames, slow),
         "shuffled.ome.tif": Sample(by_hand(frames, lambda i: {270: None if i else shuffled}), frames, mixed),
+        "here.ome.tif": Sample(by_hand(frames, lambda i: {270: None if i else named}), frames, mixed),
         "micro_manager.tif": Sample(micro_manager(frames, mixed), frames, mixed),
         "ndtiff.tif": Sample(
             by_hand(frames, lambda i: {51123: axes[i]}, struct.pack("<2I", 483729, 3)), frames, mixed

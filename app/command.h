@@ -21,7 +21,10 @@ typedef struct {
     Scene scene; // without its size
     int frame_count;
     const char *truth;
-    double seconds;
+    double seconds, pause_ms;
+    SampleType sample;
+    unsigned cases; // a bit for each of BENCH_PARTS; 0 for all
+    bool cold;
     bool json;
     const char *html;
     double fail_if_slower; // in percent; 0 if not given

@@ -1,8 +1,22 @@
 // The options that only the command line has. Those that it shares with the library are in
 // pipeline/options.c.
+#include "app/benchmark.h"
 #include "app/command.h"
 
 #define FIELD(member) offsetof(Flags, member)
+
+static bool parse_cases(const Option *option, const char *text, void *field, Error *error) {
+    (void)option;
+    unsigned *cases = field;
+    *cases = 0;
+    int index = 0;
+    for (const char *rest = text; take_choice(&rest, BENCH_PARTS, &index);) {
+        *cases |= 1U << index;
+        if (!take_text(&rest, ",") && !*rest)
+            return true;
+    }
+    return FAIL(error, FAULT_USAGE, "'%s' is not a list of " BENCH_PARTS " with commas between", text);
+}
 
 // clang-format off
 const Option flag_table[] = {
@@ -24,6 +38,14 @@ const Option flag_table[] = {
     {"seconds", "S", "About how long to measure",
      TOPIC_GENERAL, FOR_BENCH | FOR_DOCTOR, FIELD(seconds), .parse = parse_number, .least = 0.01, .most = 86400,
      .preset = "10"},
+    {"sample", "u8|u16|f32", "The frames' sample type",
+     TOPIC_GENERAL, FOR_BENCH, FIELD(sample), .parse = parse_choice, .preset = "u16"},
+    {"cases", "NAME,...", "Run only these of " BENCH_PARTS,
+     TOPIC_GENERAL, FOR_BENCH, FIELD(cases), .parse = parse_cases},
+    {"pause", "MS", "Sleep this long before each frame of the latency case, as when waiting for a camera",
+     TOPIC_GENERAL, FOR_BENCH, FIELD(pause_ms), .parse = parse_number, .most = 1000},
+    {"cold", NULL, "Read the file case from the disk, not from the page cache",
+     TOPIC_GENERAL, FOR_BENCH, FIELD(cold), .parse = parse_switch},
     {"json", NULL, "Print JSON instead of text",
      TOPIC_OUTPUT, FOR_COMPARE, FIELD(json), .parse = parse_switch},
     {"html", "FILE", "Also write the answer as one self-contained page",

@@ -46,8 +46,10 @@ const Command command_table[] = {
     {"bench", FOR_BENCH, "pipeline bench -o REPORT.json",
      "Run the fixed benchmark and record this machine",
      "A report to compare with another machine's\n"
-     "pipeline bench -o linux.json\n",
-     .needs_output = false,
+     "pipeline bench -o linux.json\n"
+     "Only the kernels, on 8-bit frames of a camera's size\n"
+     "pipeline bench --cases resident --size 2048x1088 --sample u8\n",
+     .run = command_bench,
     },
 
     {"compare", FOR_COMPARE, "pipeline compare A B",

@@ -101,7 +101,7 @@ bool probe_host(const char *path, json_t **probes, Error *error) {
 
     File *file = NULL;
     double rate = NAN;
-    const bool ok = file_open(path, &file, error) && read_gb_s(file, memory, &rate, error);
+    const bool ok = !path || (file_open(path, &file, error) && read_gb_s(file, memory, &rate, error));
     value_set(probes, "file_read_gb_s", value_number(rate));
     Error ignored;
     file_close(file, &ignored);

@@ -7,6 +7,12 @@ const char *case_name(Case which) {
     return names[which];
 }
 
+const json_t *report_case(const json_t *report, Case which) {
+    if (which == CASE_FILE)
+        return value_at(report, "wall_s") ? report : NULL;
+    return value_at(value_at(report, "cases"), case_name(which));
+}
+
 static json_t *describe_stage(Timeline *timeline, Stage which) {
     const StageTotal total = timeline_total(timeline, which);
     const StageSamples samples = timeline_samples(timeline, which);

@@ -11,6 +11,8 @@ enum { REPORT_SCHEMA = 1 };
 typedef enum { CASE_FILE, CASE_RESIDENT, CASE_HOST, CASE_LATENCY, CASE_STARTUP, CASE_COUNT } Case;
 
 const char *case_name(Case which);
+// NULL if the report lacks it.
+const json_t *report_case(const json_t *report, Case which);
 
 typedef struct {
     Timeline *timeline;

@@ -68,6 +68,10 @@ Phrase phrase_percent(double share) {
     return phrase;
 }
 
+Phrase phrase_number(double value) {
+    return three_digits(value, "");
+}
+
 Phrase phrase_factor(double ratio) {
     return three_digits(ratio, "x");
 }

@@ -22,6 +22,7 @@ typedef struct {
 
 Phrase phrase_us(double microseconds); // "467 us", "18.0 ms"; "-" for NaN
 Phrase phrase_percent(double share);   // "39%"; "-" for NaN
+Phrase phrase_number(double value);    // "1.25", "52.4", "3012"
 Phrase phrase_factor(double ratio);    // "1.25x", "39x"
 
 // Appends to the string in `sentence`, as far as `size` allows.

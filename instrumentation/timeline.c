@@ -23,7 +23,8 @@ typedef struct {
 typedef struct {
     StageTotal total;
     StageSamples samples;
-    int thinning; // one call in 2^thinning is sampled
+    int merges;         // a sample covers at least 2^merges frames
+    StageTotal sampled; // the total when the last one was taken
     Coverage coverage;
 } Tally;
 
@@ -82,20 +83,22 @@ static void cover(Coverage *coverage, double start, double end) {
     coverage->total += end - start;
 }
 
-static void sample(Tally *tally, const Span *span) {
+static void sample(Tally *tally) {
     StageSamples *samples = &tally->samples;
-    if (span->frames == 0 || tally->total.calls % ((uint64_t)1 << tally->thinning) != 0)
+    const uint64_t frames = tally->total.frames - tally->sampled.frames;
+    if (frames >> tally->merges == 0)
         return;
     if (samples->count == MAX_STAGE_SAMPLES) {
         samples->count /= 2;
         for (size_t i = 0; i < MAX_STAGE_SAMPLES / 2; i++) {
-            samples->host_s[i] = samples->host_s[2 * i];
-            samples->gpu_s[i] = samples->gpu_s[2 * i];
+            samples->host_s[i] = (samples->host_s[2 * i] + samples->host_s[2 * i + 1]) / 2;
+            samples->gpu_s[i] = (samples->gpu_s[2 * i] + samples->gpu_s[2 * i + 1]) / 2;
         }
-        tally->thinning++;
+        tally->merges++;
     }
-    samples->host_s[samples->count] = (span->host_end - span->host_start) / (double)span->frames;
-    samples->gpu_s[samples->count++] = (span->gpu_end - span->gpu_start) / (double)span->frames;
+    samples->host_s[samples->count] = (tally->total.host_s - tally->sampled.host_s) / (double)frames;
+    samples->gpu_s[samples->count++] = (tally->total.gpu_s - tally->sampled.gpu_s) / (double)frames;
+    tally->sampled = tally->total;
 }
 
 bool timeline_create(bool keep_trace, Timeline **timeline, Error *error) {
@@ -181,12 +184,12 @@ void timeline_add(Timeline *timeline, const Span *span) {
     Error ignored;
 
     mutex_lock(&timeline->mutex);
-    sample(tally, span);
     tally->total.calls++;
     tally->total.bytes += span->bytes;
     tally->total.frames += span->frames;
     tally->total.host_s += span->host_end - span->host_start;
     tally->total.gpu_s += span->gpu_end - span->gpu_start;
+    sample(tally);
     cover(&tally->coverage, start, end);
     if (stage_is_kernel(span->stage))
         cover(&timeline->kernels, start, end);

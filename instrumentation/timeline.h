@@ -47,9 +47,9 @@ typedef struct {
     double busy_s;        // during which at least one call ran: on the GPU if timed there, else on the host
 } StageTotal;
 
-enum { MAX_STAGE_SAMPLES = 32 };
+enum { MAX_STAGE_SAMPLES = 16 };
 
-// Seconds per frame of calls that are spread evenly over the run.
+// Seconds per frame, for one stretch of the run after another.
 typedef struct {
     int count;
     double host_s[MAX_STAGE_SAMPLES], gpu_s[MAX_STAGE_SAMPLES];

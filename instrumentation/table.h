@@ -1,0 +1,35 @@
+// The summary that nvprof or nsys printed for any program, as people paste it.
+#pragma once
+
+#include "platform/memory.h"
+
+enum { ROW_NAME_SIZE = 256, MOST_TABLE_ROWS = 2000 };
+
+typedef enum { TABLE_KERNEL, TABLE_COPY, TABLE_API } TableRowKind;
+
+typedef struct {
+    TableRowKind kind;
+    char name[ROW_NAME_SIZE];
+    double calls, total_us, min_us, max_us;
+} TableRow;
+
+// Zeroed, it is empty.
+typedef struct {
+    Buffer storage;
+    const TableRow *rows;
+    size_t count;
+    double page_faults; // groups of them, on the GPU
+    char device[128];   // empty if the table does not say
+} Table;
+
+// It changes `text`. Lines that belong to no table are passed over, so `table` may end up empty.
+bool table_parse(char *text, Table *table, Error *error);
+
+typedef struct {
+    const TableRow *rows[2]; // one may be NULL
+} RowPair;
+
+// Pairs the GPU rows of two tables, also renamed kernels. `pairs` has room for the rows of both.
+size_t table_pair_rows(const Table *a, const Table *b, RowPair *pairs);
+// Without the return type and the parameters; both names where they differ.
+void table_pair_name(const RowPair *pair, char *name, size_t size);

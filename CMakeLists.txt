@@ -33,6 +33,8 @@ set_target_properties(pipeline PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BI
 include(cmake/Libraries.cmake)
 if(SKBUILD)
   include(cmake/Python.cmake)
+else()
+  include(cmake/Install.cmake)
 endif()
 
 if(PIPELINE_TESTS)

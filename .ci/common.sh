@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034
 # What the checks share.
 source "$(dirname "${BASH_SOURCE[0]}")/../scripts/common.sh"
 source scripts/targets.sh
@@ -8,12 +8,18 @@ with_tests=(-DPIPELINE_TESTS=ON -DPIPELINE_WERROR=ON -DPython3_EXECUTABLE="$VIRT
 # Only the packages carry kernels for every GPU. One architecture shows that this machine's nvcc takes them too.
 native_options=("${with_tests[@]}" -DPIPELINE_CUDA_ARCHITECTURES=sm_90)
 
+exit_commands=
+at_exit() {
+    exit_commands="$(printf '%q ' "$@"); $exit_commands"
+    trap 'eval "$exit_commands"' EXIT
+}
+
 # Wine's services hold the output of the program that starts them, so they start here and stay until the end.
 start_wine() {
     install_packages wine wine64
     export WINEPREFIX=$cache/wine
     mkdir -p "$WINEPREFIX"
-    wineserver --persistent
-    trap 'wineserver --kill' EXIT
+    wineserver --persistent || true # it may be running already
+    at_exit wineserver --kill
     scripts/wine wineboot &>/dev/null
 }

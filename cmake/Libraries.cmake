@@ -1,8 +1,5 @@
 # libpipeline, shared and static. Each shows the functions of pipeline/pipeline.h and nothing else.
 file(GLOB api_sources CONFIGURE_DEPENDS pipeline/api*.c)
-if(NOT api_sources)
-  return()
-endif()
 
 set(PIPELINE_ABI_VERSION 0) # changes only if a released caller would break
 
@@ -34,6 +31,6 @@ set_target_properties(pipeline_static PROPERTIES
 
 set(PIPELINE_STATIC_NEEDS ${PIPELINE_SYSTEM_LIBRARIES})
 if(NOT PIPELINE_STATIC)
-  list(PREPEND PIPELINE_STATIC_NEEDS -ltiff -lpng -lz -ljansson)
+  list(PREPEND PIPELINE_STATIC_NEEDS -ltiff -ldeflate -lpng -lz -ljansson)
 endif()
 target_link_libraries(pipeline_static INTERFACE ${PIPELINE_STATIC_NEEDS})

@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034
 # What the scripts share. They all work from the project's root.
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
@@ -49,20 +49,20 @@ install_build_tools() {
     install_packages build-essential cmake ninja-build libtiff-dev libdeflate-dev libpng-dev zlib1g-dev libjansson-dev
 }
 
-# Installs a requirements file into .venv, and puts that first in PATH.
-install_python_packages() {
+# Puts .venv first in PATH.
+enter_python_environment() {
     if [[ ! -x .venv/bin/pip ]]; then
         install_packages python3 python3-venv
         python3 -m venv .venv
     fi
     export VIRTUAL_ENV=$PWD/.venv PATH=$PWD/.venv/bin:$PATH
-    quietly pip install -r "$1"
 }
 
 install_test_tools() {
     install_build_tools
     install_packages libcmocka-dev
-    install_python_packages tests/requirements.txt
+    enter_python_environment
+    quietly pip install -r tests/requirements.txt
 }
 
 # configure FOLDER [CMAKE OPTION...]

@@ -17,7 +17,7 @@ install_conda_tools() {
 choose_target() {
     libraries=$cache/$1
     target_options=(-DCMAKE_PREFIX_PATH="$libraries" -DCMAKE_FIND_ROOT_PATH="$libraries"
-        -DCMAKE_FIND_ROOT_PATH_MODE_{LIBRARY,INCLUDE,PACKAGE}=ONLY)
+        -DCMAKE_FIND_ROOT_PATH_MODE_{LIBRARY,INCLUDE,PACKAGE}"=ONLY")
     case $1 in
     windows)
         install_packages g++-mingw-w64-x86-64-win32
@@ -103,7 +103,7 @@ build_libraries() {
     cp -ru "$sources/xz-utils/src/liblzma/api/lzma" "$libraries/include"
     build_library libjpeg-turbo jpeg-static 'jpeglib.h jconfig.h jmorecfg.h jerror.h' -DWITH_SIMD=OFF
     build_library libpng1.6 png_static 'png.h pngconf.h pnglibconf.h' -DPNG_{SHARED,HARDWARE_OPTIMIZATIONS}=OFF
-    build_library tiff tiff 'tiff.h tiffio.h tiffconf.h tiffvers.h' -DCMAKE_C_FLAGS=-DLZMA_API_STATIC \
+    build_library tiff tiff 'tiff.h tiffio.h tiffconf.h tiffvers.h' -DCMAKE_C_FLAGS=-DLZMA_API_STATIC -DCMath_LIBRARY:STRING=-lm \
         -D{jbig,lerc,webp,cxx,tiff-tools,tiff-tests,tiff-contrib,tiff-docs}=OFF
     echo "Libs.private: -lzstd -llzma -ljpeg -ldeflate -lz" >"$libraries/lib/pkgconfig/libtiff-4.pc"
     build_library jansson jansson 'jansson.h jansson_config.h' -DJANSSON_{BUILD_DOCS,EXAMPLES}=OFF \
@@ -115,10 +115,11 @@ build_libraries() {
     [[ $libraries != */windows ]] || cp /usr/share/doc/mingw-w64-common/copyright "$libraries/licences/mingw-w64.txt"
 }
 
-# build_for TARGET [CMAKE OPTION...] builds in build-TARGET.
+# build_for TARGET [CMAKE OPTION...] builds in build-TARGET, and forgets what an earlier build there left out.
 build_for() {
     choose_target "$1"
     build_libraries
     [[ $* != *PIPELINE_TESTS=ON* ]] || build_library cmocka cmocka cmocka.h
-    build "build-$1" "${target_options[@]}" -DPIPELINE_STATIC=ON -DPIPELINE_LICENCES="$libraries/licences" "${@:2}"
+    target_options+=(-DPIPELINE_STATIC=ON -DPIPELINE_LICENCES="$libraries/licences")
+    build "build-$1" "${target_options[@]}" -DPIPELINE_{TESTS=OFF,CUDA=ON,KERNELS_FROM=} "${@:2}"
 }

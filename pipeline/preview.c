@@ -152,7 +152,7 @@ static bool draw_part(Preview *preview, Region box, Region part, Error *error) {
         return false;
     preview->canvas.clip = box;
     mark_shown_line(preview, &plot);
-    draw_centers(preview, &plot, fmin(fmax(0.6 * line_spacing, 2), 8));
+    draw_centers(preview, &plot, fmin(fmax(0.6 * line_spacing, 2.6), 8));
     canvas_unclip(&preview->canvas);
     plot_scales(&preview->canvas, &plot);
     return true;

@@ -59,8 +59,7 @@ bool map_add(Map *map, const Measured *batch, Error *error) {
         for (size_t peak = 0; peak < peaks; peak++)
             for (size_t line = 0; line < lines; line++) {
                 const Record *record = &batch->records[(frame * lines + line) * peaks + peak];
-                const bool is_trusted = record->status == ROW_OK || record->status == ROW_SATURATED;
-                *to++ = is_trusted ? (float)record->center : canonical_nan();
+                *to++ = row_is_trusted(record->status) ? (float)record->center : canonical_nan();
             }
     }
     if (!whole_file_write(map->waiting, map->scratch.data, bytes, error))

@@ -3,6 +3,7 @@
 #include "io/output_guard.h"
 #include "io/result_file.h"
 #include "io/tiff_writer.h"
+#include "kernels/exact.h"
 #include "pipeline/map.h"
 #include "pipeline/part.h"
 #include "pipeline/preview.h"
@@ -24,6 +25,7 @@ struct Outputs {
     ResultFile results;
     Manifest manifest; // it has a job if the results are a shard's part
     TiffWriter *images[IMAGE_COUNT];
+    Buffer scratch; // one of their frames
     Map *map;
     WholeFile *preview;
     Flag preview_is_late; // the first batch had no frame to draw
@@ -75,6 +77,7 @@ static bool guard_files(const Options *options, const Feed *feed, const char *re
 static void discard(Outputs *outputs) {
     whole_file_discard(outputs->results.file);
     manifest_free(&outputs->manifest);
+    buffer_free(&outputs->scratch);
     map_discard(outputs->map);
     whole_file_discard(outputs->preview);
     for (int image = 0; image < IMAGE_COUNT; image++)
@@ -182,12 +185,23 @@ static bool write_preview(Outputs *outputs, const Measured *batch, Error *error)
                          outputs->preview, error);
 }
 
+static bool write_image(Outputs *outputs, TiffWriter *writer, const float *image, const FrameFormat *format,
+                        Error *error) {
+    const size_t pixels = frame_pixels(format);
+    if (!buffer_reserve(&outputs->scratch, pixels * sizeof *image, error))
+        return false;
+    float *stored = (void *)outputs->scratch.data;
+    for (size_t i = 0; i < pixels; i++)
+        stored[i] = isnan(image[i]) ? canonical_nan() : image[i];
+    return tiff_writer_add(writer, stored, format->width, format->height, error);
+}
+
 static bool write_images(Outputs *outputs, const Measured *batch, uint64_t *bytes, Error *error) {
     const size_t pixels = frame_pixels(&batch->format);
     for (int image = 0; image < IMAGE_COUNT; image++)
         for (size_t frame = 0; outputs->images[image] && frame < batch->frames; frame++) {
-            if (!tiff_writer_add(outputs->images[image], batch->images[image] + frame * pixels,
-                                 batch->format.width, batch->format.height, error))
+            if (!write_image(outputs, outputs->images[image], batch->images[image] + frame * pixels,
+                             &batch->format, error))
                 return false;
             *bytes += pixels * sizeof(float);
         }

@@ -12,7 +12,7 @@ enum {
     TOP = 72,
     LEFT_WIDTH = 720,
     MOST_FRAME_HEIGHT = 640,
-    LEAST_FRAME_SIDE = 160,
+    LEAST_FRAME_SIDE = 320,
     RIGHT_X = 950,
     RIGHT_WIDTH = 380,
     LEGEND_HEIGHT = 170,
@@ -60,29 +60,37 @@ static const Record *line_records(const Preview *preview, int line) {
     return preview->batch->records + (size_t)line * (size_t)preview->measuring->peaks;
 }
 
-// A typical line: it has the commonest status, and of those it is the nearest to the middle one that is at
-// least as bright as their mean.
+// The commonest status that has a fit. A trusted one counts tenfold: a beam crosses only a few lines.
+static uint32_t typical_status(const Preview *preview) {
+    int votes[ROW_STATUS_COUNT] = {0};
+    uint32_t typical = ROW_OK;
+    for (int line = 0; line < preview->lines; line++) {
+        const uint32_t status = line_records(preview, line)->status;
+        votes[status] += row_is_trusted(status) ? 10 : status != ROW_NO_PEAK;
+        typical = votes[status] > votes[typical] ? status : typical;
+    }
+    return typical;
+}
+
+// Of the lines with the typical status, the brighter ones; of those, the nearest to their middle.
 static int choose_line(const Preview *preview) {
-    int counts[ROW_STATUS_COUNT] = {0};
-    double heights[ROW_STATUS_COUNT] = {0}, places[ROW_STATUS_COUNT] = {0};
-    uint32_t commonest = ROW_OK;
+    const uint32_t status = typical_status(preview);
+    double count = 0, heights = 0, places = 0;
     for (int line = 0; line < preview->lines; line++) {
         const Record *record = line_records(preview, line);
-        if (record->status == ROW_NO_PEAK || !is_finite(record->amplitude))
-            continue;
-        heights[record->status] += record->amplitude;
-        places[record->status] += line;
-        if (++counts[record->status] > counts[commonest])
-            commonest = record->status;
+        if (record->status == status && is_finite(record->amplitude)) {
+            count++;
+            heights += record->amplitude;
+            places += (double)record->amplitude * line;
+        }
     }
     int best = preview->lines / 2;
     double nearest = INFINITY;
-    for (int line = 0; line < preview->lines && counts[commonest] > 0; line++) {
+    for (int line = 0; line < preview->lines && heights > 0; line++) {
         const Record *record = line_records(preview, line);
-        const bool is_faint = (double)record->amplitude * counts[commonest] < heights[commonest];
-        const double distance =
-            fabs(line - places[commonest] / counts[commonest]) + is_faint * preview->lines;
-        if (record->status == commonest && distance < nearest) {
+        const bool is_faint = record->amplitude * count < heights;
+        const double distance = fabs(line - places / heights) + is_faint * preview->lines;
+        if (record->status == status && distance < nearest) {
             nearest = distance;
             best = line;
         }

@@ -12,6 +12,10 @@ typedef struct {
     uint32_t status; // a RowStatus; with ROW_NO_PEAK the numbers are the positive quiet NaN
 } Record;
 
+static inline int row_is_trusted(uint32_t status) {
+    return status == ROW_OK || status == ROW_SATURATED;
+}
+
 static inline const char *row_status_name(uint32_t status) {
     static const char *const names[ROW_STATUS_COUNT] = {"ok", "no_peak", "saturated", "edge", "poor_fit"};
     return names[status];

@@ -64,3 +64,15 @@ def test_map_picture_grows_lighter_with_the_centre(program):
     column = picture(program, "map.png")[56 : 56 + 540, 300]
     assert tuple(column[270]) == UNTRUSTED
     assert np.all(np.diff(column[[0, 60, 120, 200, 340, 420, 480, 539], 1].astype(int)) > 0)
+
+
+def test_preview_passes_over_a_first_frame_that_cannot_be_read(program):
+    frames, _ = program.line_stack(40)
+    program.write_tiff(frames, compression="zlib")
+    program.run("in.tif", "--frames", "1:", "--preview", "whole.png")
+    content = bytearray(program.read_bytes("in.tif"))
+    start = content.index(b"\x78\x9c")
+    content[start + 2 : start + 40] = bytes(38)
+    (program.folder / "in.tif").write_bytes(content)
+    program.run("in.tif", "--batch", 1, "--threads", 1, "--preview", "p.png", status=1)
+    assert picture(program, "p.png").shape == picture(program, "whole.png").shape

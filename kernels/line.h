@@ -55,6 +55,11 @@ typedef struct {
     int count, own;
 } Others;
 
+INLINE Peak no_peak(void) {
+    const Peak peak = {{{0, 0, 0, 0}, {{0}, {0}}, 0, false}, {0, 0}, 0, false, false, false, false, false};
+    return peak;
+}
+
 INLINE Range whole_line(const FitSettings *settings) {
     const Range range = {0, settings->length};
     return range;

@@ -145,8 +145,7 @@ INLINE bool revise_window(const FitSettings *settings, Peak *peak) {
 // The peak at the row's maximum. False if it takes samples which are not known.
 INLINE bool fit_highest_peak(const FitSettings *settings, const Line *line, Peak *peak) {
     const Others none = {NULL, 0, 0};
-    const Peak nothing = {0};
-    *peak = nothing;
+    *peak = no_peak();
     if (line->span == 0)
         return true;
     peak->noise = noise_near(settings, line, line->top);

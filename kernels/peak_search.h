@@ -81,7 +81,7 @@ OUTLINE Peak take_candidate(const Search *search, int top) {
     const float height = line->normalized[top];
     const float before = slopes.first > 0 ? line->normalized[slopes.first] : 0;
     const float after = slopes.end < settings->length ? line->normalized[slopes.end - 1] : 0;
-    Peak peak = {0};
+    Peak peak = no_peak();
     if (!(height - greater(before, after) > VALLEY_NOISE * settings->blur_noise * search->noise))
         return peak;
     // On the slope of something wide the lower valley is far down, and says nothing of this peak's width.
@@ -238,7 +238,7 @@ INLINE void search_peaks(const FitSettings *settings, const Line *line, Peak *pe
         fit_jointly(&search);
         sort_peaks(settings, peaks, kept);
     }
-    const Peak nothing = {0};
+    const Peak nothing = no_peak();
     for (int i = search.count; i < settings->capacity; i++)
         store_peak(&peaks[i], &nothing);
 }

@@ -1,6 +1,7 @@
 // What the CPU and CUDA back ends have in common: batches are submitted to slots, and finished there.
 #pragma once
 
+#include "pipeline/carver.h"
 #include "pipeline/engine.h"
 #include "pipeline/plan.h"
 

@@ -5,18 +5,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { ALIGNMENT = 64, FLOATS_IN_ALIGNMENT = ALIGNMENT / sizeof(float) };
-
-static size_t round_up(size_t value, size_t step) {
-    return (value + step - 1) / step * step;
-}
-
-void *carve(Carver *carver, size_t bytes) {
-    void *piece = carver->base ? carver->base + carver->used : NULL;
-    carver->used += round_up(bytes, ALIGNMENT);
-    return piece;
-}
-
 bool arena_reserve(Arena *arena, size_t bytes, Error *error) {
     if (bytes <= arena->size)
         return true;
@@ -27,7 +15,7 @@ bool arena_reserve(Arena *arena, size_t bytes, Error *error) {
 }
 
 static size_t bands_per_frame(const CpuJob *job) {
-    return ((size_t)job->batch->plan.fit.lines + (size_t)job->band_lines - 1) / (size_t)job->band_lines;
+    return divide_up((size_t)job->batch->plan.fit.lines, (size_t)job->band_lines);
 }
 
 static void run_band(void *context, size_t index, int thread) {
@@ -88,12 +76,17 @@ float cpu_frame_top(const CpuJob *job, size_t frame) {
     return top;
 }
 
+static size_t whole_cache_lines(int floats) {
+    enum { FLOATS_IN_LINE = 16 };
+    return divide_up((size_t)floats, FLOATS_IN_LINE) * FLOATS_IN_LINE;
+}
+
 size_t cpu_padding(const Plan *plan) {
-    return round_up((size_t)plan->across.radius, FLOATS_IN_ALIGNMENT);
+    return whole_cache_lines(plan->across.radius);
 }
 
 size_t cpu_padded_length(const Plan *plan) {
-    return round_up((size_t)plan->fit.length, FLOATS_IN_ALIGNMENT) + 2 * cpu_padding(plan);
+    return whole_cache_lines(plan->fit.length) + 2 * cpu_padding(plan);
 }
 
 static bool submit(void *context, BackendSlot *slot, const Batch *batch, Error *error) {

@@ -23,13 +23,6 @@ typedef struct {
     CpuWorkspace *workspaces; // one for each thread
 } CpuBackend;
 
-// Hands out aligned pieces of `base`. With a NULL base it only adds up their sizes.
-typedef struct {
-    char *base;
-    size_t used;
-} Carver;
-
-void *carve(Carver *carver, size_t bytes);
 bool arena_reserve(Arena *arena, size_t bytes, Error *error);
 
 typedef struct CpuJob CpuJob;

@@ -96,3 +96,9 @@ INLINE int warp_min(int value) {
     return ~warp_max(~value);
 #endif
 }
+
+#ifdef __CUDACC__
+#define DO_NOT_UNROLL _Pragma("unroll 1")
+#else
+#define DO_NOT_UNROLL
+#endif

@@ -1,0 +1,89 @@
+// The structures that the measuring kernels take, shared by the host's C and the kernels' C++.
+#pragma once
+
+#include "kernels/gs_denoise.h"
+#include "kernels/line.h"
+#include "platform/record.h"
+
+// Each warp of the scan walks down a strip. Its first and last lane only supply their neighbours' borders.
+enum { SCAN_LANE_PIXELS = 8, STRIP_WIDTH = 30 * SCAN_LANE_PIXELS, SCAN_WARPS = 4 };
+// The scan exists for these radii. Smaller blurs get zeros for taps, and larger ones take the staged path.
+enum { SMALL_SCAN_RADIUS = 4, LARGE_SCAN_RADIUS = 8 };
+enum { FIT_THREADS = 128, FIT_ROWS = FIT_THREADS / LANES };
+enum { PIXEL_THREADS = 256, TRANSPOSE_TILE = 64 };
+
+// A row's extremes within one strip, as ordered_key gives them.
+typedef struct {
+    int32_t low, high;
+    uint32_t lanes_at_high;
+    uint32_t padding;
+} StripExtremes;
+
+typedef struct {
+    float along[LARGE_SCAN_RADIUS + 1], across[LARGE_SCAN_RADIUS + 1];
+} ScanTaps;
+
+typedef struct {
+    Image gray;
+    ScanTaps taps;
+    int frames, strips, bands, band_lines;
+    StripExtremes *extremes; // by frame, strip and line
+    int32_t *frame_tops;     // the bits of each frame's greatest sample, zeroed beforehand
+} ScanArguments;
+
+// What every kernel that fits needs. Lines are counted through all frames.
+typedef struct {
+    FitSettings settings;
+    Image stored, gray;
+    const int32_t *frame_tops;
+    int lines;
+    uint32_t first_frame;
+    Record *records;
+    float *scratch; // `scratch_floats` for each of the grid's groups of LANES threads
+    size_t scratch_floats;
+} FitCommon;
+
+typedef struct {
+    FitCommon common;
+    ScanTaps taps;
+    const StripExtremes *extremes;
+    int strips;
+    int32_t *any_wide; // zeroed beforehand; set if a line is left for the second kernel
+} FusedFitArguments;
+
+typedef struct {
+    FitCommon common;
+    const float *normalized, *sharp;
+    const Extremes *extremes;
+    Peak *peaks;
+} StagedFitArguments;
+
+// The frames of `to` follow each other without gaps.
+typedef struct {
+    Image from;
+    void *to;
+    size_t to_pitch;
+} TransposeArguments;
+
+typedef struct {
+    Image stored;
+    GraySettings settings;
+    int lines;
+    float *gray;
+    int32_t *frame_tops;
+} RawToGrayArguments;
+
+// A step from one float image without gaps to another.
+typedef struct {
+    const float *from;
+    float *to;
+    int length, frame_lines, lines;
+    Blur blur;
+    Extremes *extremes;
+} ImageArguments;
+
+// Floats of scratch for a group of the second fused kernel: the sharp row with its borders, the normalised
+// row, and the work.
+static inline size_t wide_fit_floats(int length) {
+    return 3 * ((size_t)length + 128);
+}

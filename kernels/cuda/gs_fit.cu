@@ -1,0 +1,33 @@
+// GsFit and EvaluateError as kernels of their own, on the images that the earlier stages left.
+#include "kernels/cuda/fit_lines.cuh"
+#include "kernels/evaluate_error.h"
+#include "kernels/peak_search.h"
+
+INLINE Line staged_line(const StagedFitArguments &args, int index) {
+    const FitSettings &settings = args.common.settings;
+    Line line = bare_line(args.common, index / settings.lines, index % settings.lines);
+    set_extremes(line, args.extremes[index]);
+    line.known = whole_line(&settings);
+    line.normalized = args.normalized + (size_t)index * settings.length;
+    line.sharp = args.sharp + (size_t)index * settings.length;
+    line.work = group_scratch(args.common);
+    return line;
+}
+
+KERNEL(GsFit, StagedFitArguments, FIT_THREADS, 2) {
+    const FitSettings settings = args.common.settings;
+    for (int index = group_index(); index < args.common.lines; index += group_count()) {
+        const Line line = staged_line(args, index);
+        fit_whole_line(&settings, &line, args.peaks + (size_t)index * settings.capacity);
+    }
+}
+
+KERNEL(EvaluateError, StagedFitArguments, FIT_THREADS, 3) {
+    const FitSettings &settings = args.common.settings;
+    for (int index = group_index(); index < args.common.lines; index += group_count()) {
+        const Line line = staged_line(args, index);
+        evaluate_line(&settings, &line, args.peaks + (size_t)index * settings.capacity,
+                      args.common.first_frame + index / settings.lines, index % settings.lines,
+                      args.common.records + (size_t)index * settings.peaks);
+    }
+}

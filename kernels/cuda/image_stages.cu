@@ -1,0 +1,134 @@
+// rawToGray, GsDenoise, findMinMaxRow and normalization as kernels of their own. A warp takes a line.
+#include "kernels/cuda/arguments.h"
+#include "kernels/cuda/ordered_key.cuh"
+
+INLINE int warp_line() {
+    return (int)(blockIdx.x * (PIXEL_THREADS / WARP_SIZE) + threadIdx.x / WARP_SIZE);
+}
+
+INLINE int warp_lane() {
+    return (int)(threadIdx.x % WARP_SIZE);
+}
+
+// Pixels that a lane has in flight at once.
+constexpr int CHAINS = 4;
+
+// to[x] = the results of `compute(x, results)`, which gives CHAINS pixels that are a warp apart. Positions
+// past the row's end come as its last one.
+template <typename Compute> INLINE void for_each_pixel(int length, float *to, Compute compute) {
+    for (int first = warp_lane(); first < length; first += CHAINS * WARP_SIZE) {
+        int x[CHAINS];
+        float results[CHAINS];
+        UNROLL
+        for (int i = 0; i < CHAINS; i++)
+            x[i] = lesser_int(first + i * WARP_SIZE, length - 1);
+        compute(x, results);
+        UNROLL
+        for (int i = 0; i < CHAINS; i++)
+            if (first + i * WARP_SIZE < length)
+                to[x[i]] = results[i];
+    }
+}
+
+template <SampleType TYPE, int CHANNELS> INLINE float convert_line(const RawToGrayArguments &args, int line) {
+    const int length = args.stored.width, y = line % args.stored.height;
+    const void *row = image_row(&args.stored, line / args.stored.height, y);
+    float top = 0;
+    for_each_pixel(length, args.gray + (size_t)line * length, [&](const int *x, float *gray) {
+        UNROLL
+        for (int i = 0; i < CHAINS; i++) {
+            gray[i] = gray_of(&args.settings, row, TYPE, CHANNELS, x[i], (size_t)y * length + x[i]);
+            top = greater(stored_level(row, TYPE, CHANNELS, x[i]), top);
+        }
+    });
+    return top;
+}
+
+template <SampleType TYPE> INLINE float convert_line(const RawToGrayArguments &args, int line) {
+    return args.stored.channels == 1 ? convert_line<TYPE, 1>(args, line) : convert_line<TYPE, 3>(args, line);
+}
+
+KERNEL(rawToGray, RawToGrayArguments, PIXEL_THREADS, 4) {
+    const int line = warp_line();
+    if (line >= args.lines)
+        return;
+    const float top = args.stored.type == SAMPLE_U16  ? convert_line<SAMPLE_U16>(args, line)
+                      : args.stored.type == SAMPLE_U8 ? convert_line<SAMPLE_U8>(args, line)
+                                                      : convert_line<SAMPLE_F32>(args, line);
+    const int key = warp_max(ordered_key(top));
+    if (warp_lane() == 0)
+        atomic_max(args.frame_tops + line / args.stored.height, key);
+}
+
+// `sample(x, k)` is the sample k steps from pixel x.
+template <typename Sample> INLINE void blur_line(const ImageArguments &args, int line, Sample sample) {
+    for_each_pixel(args.length, args.to + (size_t)line * args.length, [&](const int *x, float *sums) {
+        UNROLL
+        for (int i = 0; i < CHAINS; i++)
+            sums[i] = args.blur.taps[0] * sample(x[i], 0);
+        for (int k = 1; k <= args.blur.radius; k++) {
+            UNROLL
+            for (int i = 0; i < CHAINS; i++)
+                sums[i] = blur_step(sums[i], args.blur.taps[k], sample(x[i], -k), sample(x[i], k));
+        }
+    });
+}
+
+// As `mirrored`, without a loop, for an index that is at most `count` outside.
+INLINE int mirrored_once(int index, int count) {
+    return lesser_int(index ^ index >> 31, 2 * count - 1 - index);
+}
+
+KERNEL(GsDenoiseAlong, ImageArguments, PIXEL_THREADS, 4) {
+    const int line = warp_line(), y = line % args.frame_lines, count = args.frame_lines;
+    if (line >= args.lines)
+        return;
+    const float *frame = args.from + (size_t)(line - y) * args.length;
+    if (args.blur.radius <= count)
+        blur_line(args, line,
+                  [&](int x, int k) { return frame[mirrored_once(y + k, count) * args.length + x]; });
+    else
+        blur_line(args, line, [&](int x, int k) { return frame[mirrored(y + k, count) * args.length + x]; });
+}
+
+KERNEL(GsDenoiseAcross, ImageArguments, PIXEL_THREADS, 4) {
+    const int line = warp_line();
+    if (line >= args.lines)
+        return;
+    const float *row = args.from + (size_t)line * args.length;
+    if (args.blur.radius <= args.length)
+        blur_line(args, line, [&](int x, int k) { return row[mirrored_once(x + k, args.length)]; });
+    else
+        blur_line(args, line, [&](int x, int k) { return row[mirrored(x + k, args.length)]; });
+}
+
+KERNEL(findMinMaxRow, ImageArguments, PIXEL_THREADS, 4) {
+    const int line = warp_line();
+    if (line >= args.lines)
+        return;
+    const float *row = args.from + (size_t)line * args.length;
+    float low = INFINITY, high = -INFINITY;
+    int top = 0;
+    for (int x = warp_lane(); x < args.length; x += WARP_SIZE) {
+        low = lesser(row[x], low);
+        top = row[x] > high ? x : top;
+        high = greater(row[x], high);
+    }
+    const int lowest = warp_min(ordered_key(low)), highest = warp_max(ordered_key(high));
+    top = warp_min(ordered_key(high) == highest ? top : INT32_MAX);
+    if (warp_lane() == 0)
+        args.extremes[line] = {key_value(lowest), key_value(highest), top};
+}
+
+KERNEL(normalization, ImageArguments, PIXEL_THREADS, 4) {
+    const int line = warp_line();
+    if (line >= args.lines)
+        return;
+    const float *row = args.from + (size_t)line * args.length;
+    const float low = args.extremes[line].low, divisor = normalizing_divisor(args.extremes[line]);
+    for_each_pixel(args.length, args.to + (size_t)line * args.length, [&](const int *x, float *normalized) {
+        UNROLL
+        for (int i = 0; i < CHAINS; i++)
+            normalized[i] = (row[x[i]] - low) / divisor;
+    });
+}

@@ -1,0 +1,242 @@
+// rawToGray, GsDenoise and findMinMaxRow in one pass that writes no image.
+//
+// A warp walks along a strip with 8 pixels in each lane. The rows that the first blur needs stay in
+// registers, and the second blur gets its neighbours by shuffle. Each row leaves its extremes within the
+// strip.
+#include "kernels/cuda/arguments.h"
+#include "kernels/cuda/ordered_key.cuh"
+
+constexpr int PIXELS = SCAN_LANE_PIXELS;
+// Rows in flight from memory in each warp.
+constexpr int AHEAD = 3;
+
+// Reads any layout, pixel by pixel.
+template <typename Sample> struct AnyLayout {
+    static constexpr bool is_float = sizeof(Sample) == sizeof(float);
+    struct Raw {
+        Sample samples[PIXELS];
+    };
+    int columns[PIXELS];
+    float top = 0;
+
+    __device__ AnyLayout(int first, int width) {
+        UNROLL
+        for (int i = 0; i < PIXELS; i++)
+            columns[i] = mirrored(first + i, width);
+    }
+
+    __device__ Raw load(const char *row) const {
+        Raw raw;
+        UNROLL
+        for (int i = 0; i < PIXELS; i++)
+            raw.samples[i] = load_constant((const Sample *)row + columns[i]);
+        return raw;
+    }
+
+    __device__ void to_gray(const Raw &raw, float (&gray)[PIXELS]) {
+        UNROLL
+        for (int i = 0; i < PIXELS; i++) {
+            gray[i] = is_float ? tamed((float)raw.samples[i]) : (float)raw.samples[i];
+            if (sizeof(Sample) > 1)
+                top = fmaxf(top, gray[i]);
+        }
+    }
+
+    __device__ float greatest() const { return sizeof(Sample) > 1 ? top : 255; }
+};
+
+// Where rows are aligned and a multiple of 8 wide, a mirrored block is another block backwards.
+struct Block {
+    int first;
+    bool backwards;
+
+    __device__ Block(int wanted, int width)
+        : first(mirrored(wanted, width) / PIXELS * PIXELS), backwards(mirrored(wanted, width) != first) {}
+};
+
+struct AlignedWords {
+    static constexpr bool is_float = false;
+    typedef uint4 Raw;
+    int offset;
+    uint32_t order, tops = 0;
+
+    __device__ AlignedWords(int first, int width)
+        : offset(2 * Block(first, width).first), order(Block(first, width).backwards ? 0x5476 : 0x3210) {}
+
+    __device__ Raw load(const char *row) const { return load_constant((const uint4 *)(row + offset)); }
+
+    __device__ void to_gray(const Raw &raw, float (&gray)[PIXELS]) {
+        const uint32_t pairs[4] = {raw.x, raw.y, raw.z, raw.w};
+        UNROLL
+        for (int i = 0; i < PIXELS; i += 2) {
+            const uint32_t pair = permute_bytes(pairs[i / 2], pairs[3 - i / 2], order);
+            gray[i] = (float)(uint16_t)pair;
+            gray[i + 1] = (float)(uint16_t)(pair >> 16);
+            tops = max_halves(tops, pair);
+        }
+    }
+
+    __device__ float greatest() const { return (float)greater_int((int)(tops & 0xFFFF), (int)(tops >> 16)); }
+};
+
+struct AlignedBytes {
+    static constexpr bool is_float = false;
+    typedef uint2 Raw;
+    int offset;
+    uint32_t order;
+
+    __device__ AlignedBytes(int first, int width)
+        : offset(Block(first, width).first), order(Block(first, width).backwards ? 0x4567 : 0x3210) {}
+
+    __device__ Raw load(const char *row) const { return load_constant((const uint2 *)(row + offset)); }
+
+    __device__ void to_gray(const Raw &raw, float (&gray)[PIXELS]) const {
+        const uint32_t fours[2] = {permute_bytes(raw.x, raw.y, order), permute_bytes(raw.y, raw.x, order)};
+        UNROLL
+        for (int i = 0; i < PIXELS; i++)
+            gray[i] = (float)(uint8_t)(fours[i / 4] >> 8 * (i % 4));
+    }
+
+    // Eight bits have no lower clip level to find, so the type's maximum will do.
+    __device__ float greatest() const { return 255; }
+};
+
+// The keys of the least and the greatest of a lane's pixels, without NaNs.
+template <bool IS_FLOAT> INLINE void lane_extremes(const float (&values)[PIXELS], int &low, int &high) {
+    if (IS_FLOAT) {
+        float least = INFINITY, greatest = -INFINITY;
+        UNROLL
+        for (const float value : values) {
+            least = fminf(least, value);
+            greatest = fmaxf(greatest, value);
+        }
+        low = ordered_key(least);
+        high = ordered_key(greatest);
+    } else {
+        // No value is negative, so their bits are keys, and newer GPUs compare three integers at once.
+        low = high = (int)float_bits(values[0]);
+        UNROLL
+        for (int i = 1; i < PIXELS; i++) {
+            low = lesser_int(low, (int)float_bits(values[i]));
+            high = greater_int(high, (int)float_bits(values[i]));
+        }
+    }
+}
+
+template <int RADIUS>
+INLINE void blur_across(const float (&sharp)[PIXELS], const float *taps, float (&denoised)[PIXELS]) {
+    float row[PIXELS + 2 * RADIUS];
+    UNROLL
+    for (int i = 0; i < RADIUS; i++) {
+        row[i] = warp_shuffle_up(WHOLE_WARP, sharp[PIXELS - RADIUS + i], 1);
+        row[RADIUS + PIXELS + i] = warp_shuffle_down(WHOLE_WARP, sharp[i], 1);
+    }
+    UNROLL
+    for (int i = 0; i < PIXELS; i++)
+        row[RADIUS + i] = sharp[i];
+    UNROLL
+    for (int i = 0; i < PIXELS; i++) {
+        denoised[i] = taps[0] * sharp[i];
+        UNROLL
+        for (int k = 1; k <= RADIUS; k++)
+            denoised[i] = blur_step(denoised[i], taps[k], row[RADIUS + i - k], row[RADIUS + i + k]);
+    }
+}
+
+// Steps through rows, and turns round at the frame's borders as mirroring does.
+struct RowWalk {
+    const char *frame;
+    size_t pitch;
+    int height, y, direction;
+
+    __device__ const char *next() {
+        const char *row = frame + (size_t)(unsigned)y * pitch;
+        if ((unsigned)(y + direction) < (unsigned)height)
+            y += direction;
+        else
+            direction = -direction;
+        return row;
+    }
+};
+
+template <typename Layout, int RADIUS> INLINE void scan(const ScanArguments &args) {
+    // The ring of rows is unrolled, so that it needs no moves. Its length is a multiple of AHEAD.
+    constexpr int RING = (2 * RADIUS + AHEAD) / AHEAD * AHEAD;
+    const int lane = (int)(threadIdx.x % WARP_SIZE), height = args.gray.height;
+    const int task =
+        (int)(blockIdx.x * SCAN_WARPS) + warp_shuffle(WHOLE_WARP, (int)(threadIdx.x / WARP_SIZE), 0);
+    const int strip = task % args.strips, band = task / args.strips % args.bands;
+    const int frame = task / args.strips / args.bands;
+    if (frame >= args.frames)
+        return;
+
+    // Neighbouring bands go opposite ways, so they read the rows that they share at the same time.
+    const int lines = lesser_int(args.band_lines, height - band * args.band_lines);
+    const int direction = band % 2 ? -1 : 1, first = band * args.band_lines + (band % 2 ? lines - 1 : 0);
+    const int start = first - direction * RADIUS, period = (start % (2 * height) + 2 * height) % (2 * height);
+    RowWalk walk = {(const char *)image_row(&args.gray, frame, 0), args.gray.row_pitch, height,
+                    mirrored(start, height), period < height ? direction : -direction};
+    Layout layout(strip * STRIP_WIDTH + (lane - 1) * PIXELS, args.gray.width);
+    const bool is_border = lane == 0 || lane == WARP_SIZE - 1;
+    StripExtremes *out = args.extremes + ((size_t)frame * args.strips + strip) * height + first;
+
+    typename Layout::Raw raw[AHEAD];
+    float gray[RING][PIXELS];
+    UNROLL
+    for (int i = 0; i < AHEAD; i++)
+        raw[i] = layout.load(walk.next());
+    UNROLL
+    for (int i = 0; i < 2 * RADIUS; i++) {
+        layout.to_gray(raw[i % AHEAD], gray[i]);
+        raw[i % AHEAD] = layout.load(walk.next());
+    }
+    for (int left = lines; left > 0;) {
+        UNROLL
+        for (int i = 0; i < RING; i++) {
+            const int newest = i + 2 * RADIUS, centre = i + RADIUS;
+            layout.to_gray(raw[newest % AHEAD], gray[newest % RING]);
+            if (left > AHEAD)
+                raw[newest % AHEAD] = layout.load(walk.next());
+            float sharp[PIXELS], denoised[PIXELS];
+            UNROLL
+            for (int x = 0; x < PIXELS; x++) {
+                sharp[x] = args.taps.along[0] * gray[centre % RING][x];
+                UNROLL
+                for (int k = 1; k <= RADIUS; k++)
+                    sharp[x] = blur_step(sharp[x], args.taps.along[k], gray[(centre - k) % RING][x],
+                                         gray[(centre + k) % RING][x]);
+            }
+            blur_across<RADIUS>(sharp, args.taps.across, denoised);
+
+            // Pixels past the right border repeat earlier ones, so they change neither extreme nor position.
+            int low, high;
+            lane_extremes<Layout::is_float>(denoised, low, high);
+            low = warp_min(is_border ? INT32_MAX : low);
+            high = is_border ? INT32_MIN : high;
+            const int highest = warp_max(high);
+            const unsigned lanes = warp_ballot(WHOLE_WARP, high == highest);
+            if (lane == 0)
+                *(int4 *)out = make_int4(low, highest, (int)lanes, 0);
+            out += direction;
+            if (--left == 0)
+                break;
+        }
+    }
+    const int top = warp_max((int)float_bits(layout.greatest()));
+    if (lane == 0 && args.frame_tops)
+        atomic_max(args.frame_tops + frame, top);
+}
+
+#define SCAN_KERNEL(name, Layout, radius, blocks)                                                            \
+    KERNEL(name, ScanArguments, SCAN_WARPS *WARP_SIZE, blocks) {                                             \
+        scan<Layout, radius>(args);                                                                          \
+    }
+
+SCAN_KERNEL(scan_u8_aligned, AlignedBytes, SMALL_SCAN_RADIUS, 4)
+SCAN_KERNEL(scan_u16_aligned, AlignedWords, SMALL_SCAN_RADIUS, 4)
+SCAN_KERNEL(scan_u8, AnyLayout<uint8_t>, SMALL_SCAN_RADIUS, 3)
+SCAN_KERNEL(scan_u16, AnyLayout<uint16_t>, SMALL_SCAN_RADIUS, 3)
+SCAN_KERNEL(scan_f32, AnyLayout<float>, SMALL_SCAN_RADIUS, 3)
+SCAN_KERNEL(scan_u16_aligned_large, AlignedWords, LARGE_SCAN_RADIUS, 2)
+SCAN_KERNEL(scan_u8_large, AnyLayout<uint8_t>, LARGE_SCAN_RADIUS, 2)
+SCAN_KERNEL(scan_u16_large, AnyLayout<uint16_t>, LARGE_SCAN_RADIUS, 2)

@@ -1,0 +1,96 @@
+// The inside of the CUDA back end. A batch is queued on one stream, from its upload to its download.
+#pragma once
+
+#include "kernels/cuda/arguments.h"
+#include "pipeline/backend.h"
+#include "pipeline/cuda_timer.h"
+#include "platform/memory.h"
+#include "platform/thread.h"
+
+// Batches on one stream follow each other, so they can share its memory.
+typedef struct {
+    Mutex mutex; // held while a batch is queued
+    CuStream handle;
+    CuPointer memory;
+    size_t memory_bytes;
+    size_t most_bytes; // batches that need more are split
+} CudaStream;
+
+typedef struct {
+    Gpu *gpu;
+    const Execution *execution;
+    CudaClock clock;
+    CuPointer constants; // the recipe's taps and corrections, which the next three point into
+    Blur along, across;
+    GraySettings gray;
+    Mutex mutex; // guards the next two
+    int next_stream;
+    int stream_limit; // falls when GPU memory runs out
+    CudaStream streams[];
+} CudaBackend;
+
+struct BackendSlot {
+    CuStream stream;
+    CuEvent done;
+    CudaTimer timer;
+    Timeline *timeline;
+};
+
+// These three need the GPU entered.
+bool cuda_submit(CudaBackend *backend, BackendSlot *slot, const Batch *batch, Error *error);
+// After a failure: waits until the slot's stream has stopped using the batch's memory.
+void cuda_abandon(BackendSlot *slot);
+void cuda_stream_destroy(CudaStream *stream);
+
+// Some frames on their way through one stream. After a failure the steps do nothing, and `ok` stays false.
+typedef struct {
+    CudaBackend *backend;
+    const Batch *batch;
+    CuStream stream;
+    int stream_index;
+    CudaTimer *timer;
+    double loading_seconds;
+    Carver carver; // of the stream's memory. With a NULL base the steps only add up what they need.
+    bool ok;
+    Error *error;
+} CudaPass;
+
+static inline bool pass_is_live(const CudaPass *pass) {
+    return pass->ok && pass->carver.base;
+}
+
+// For `PASS_CALL(pass, cuMemsetD32Async, ...)`.
+#define PASS_CALL(pass, ...)                                                                                 \
+    ((pass)->ok = pass_is_live(pass) ? CUDA_CALL((pass)->error, __VA_ARGS__) : (pass)->ok)
+
+static inline CuPointer gpu_address(const void *pointer) {
+    return (CuPointer)(uintptr_t)pointer;
+}
+
+static inline void *gpu_pointer(CuPointer address) {
+    return (void *)(uintptr_t)address; // NOLINT(performance-no-int-to-ptr)
+}
+
+// What is queued from one pass_stage to the next, or to the end of the pass, is timed as that stage.
+void pass_stage(CudaPass *pass, Stage stage);
+void pass_launch(CudaPass *pass, const GpuImage *image, const char *kernel, size_t blocks, unsigned threads,
+                 const void *arguments);
+// The frames in GPU memory, with lines as rows.
+Image pass_stored_frames(CudaPass *pass);
+Image pass_transpose(CudaPass *pass, const Image *from);
+// Whether eight pixels at a time can be read as one aligned vector.
+bool image_is_aligned(const Image *image);
+Image pass_float_image(CudaPass *pass);
+// For the kernels of image_stages.cu.
+void pass_launch_on_lines(CudaPass *pass, const char *kernel, const void *arguments);
+// Zeroed integers.
+int32_t *pass_counters(CudaPass *pass, size_t count);
+Image pass_raw_to_gray(CudaPass *pass, const Image *stored, int32_t *frame_tops);
+// Also gives the blocks that the scratch memory serves.
+FitCommon pass_fit_common(CudaPass *pass, const Image *stored, const Image *gray, const int32_t *frame_tops,
+                          size_t scratch_floats, size_t *blocks);
+void pass_download_records(CudaPass *pass, const Record *records);
+
+bool cuda_can_fuse(const Plan *plan);
+void cuda_queue_fused(CudaPass *pass);
+void cuda_queue_staged(CudaPass *pass);

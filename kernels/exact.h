@@ -15,7 +15,7 @@
 #elif defined(_MSC_VER)
 #define INLINE static __forceinline
 #define OUTLINE static inline
-#elif defined(__OPTIMIZE__)
+#elif defined(__OPTIMIZE__) && !defined(FOR_SCALAR) // the scalar fit, all inlined, takes a minute to compile
 #define INLINE static inline __attribute__((always_inline))
 #define OUTLINE static __attribute__((noinline, unused))
 #else

@@ -9,8 +9,6 @@
 static void print_summary(const json_t *report) {
     Text text = {0};
     scorecard_print(&text, report);
-    if (text_at(report, "execution.why_cpu"))
-        text_print(&text, "Not on a GPU: %s\n", text_at(report, "execution.why_cpu"));
     if (!text.failed)
         fputs(text.buffer.data, stderr);
     buffer_free(&text.buffer);

@@ -21,7 +21,7 @@ static bool parse_cases(const Option *option, const char *text, void *field, Err
 // clang-format off
 const Option flag_table[] = {
     {"size", "WxH", "The size of the frames",
-     TOPIC_GENERAL, FOR_SYNTH | FOR_BENCH, FIELD(size), .parse = parse_size, .least = 1, .most = MAX_FRAME_SIDE},
+     TOPIC_GENERAL, FOR_SYNTH | FOR_BENCH | FOR_DOCTOR, FIELD(size), .parse = parse_size, .least = 1, .most = MAX_FRAME_SIDE},
     {"frames", "N", "How many frames",
      TOPIC_GENERAL, FOR_SYNTH, FIELD(frame_count), .parse = parse_integer, .least = 1, .most = INT32_MAX, .preset = "16"},
     {"sigma", "S", "The line's width along a row, in pixels",

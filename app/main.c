@@ -58,14 +58,16 @@ const Command command_table[] = {
      "pipeline compare linux.json windows.json --html why.html\n"
      "Guard the speed in CI\n"
      "pipeline compare before.json after.json --fail-if-slower 10\n",
-     .least_inputs = 2, .most_inputs = 2,
+     .least_inputs = 2, .most_inputs = 2, .run = command_compare,
     },
 
     {"doctor", FOR_DOCTOR, "pipeline doctor",
      "Say what holds this machine back",
      "Look at the second GPU\n"
-     "pipeline doctor --device 1\n",
-     .needs_output = false,
+     "pipeline doctor --device 1\n"
+     "What one stream and pageable memory would cost here\n"
+     "pipeline doctor --streams 1 --memory pageable\n",
+     .run = command_doctor,
     },
 
     {"merge", FOR_MERGE, "pipeline merge PART... -o FILE",

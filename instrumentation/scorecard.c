@@ -84,4 +84,6 @@ void scorecard_print(Text *text, const json_t *report) {
                or_unknown(text_at(report, "result_checksum")));
     for (size_t i = 0; i < sizeof LINES / sizeof *LINES; i++)
         print_figures(text, report, &LINES[i]);
+    if (text_at(report, "execution.why_cpu"))
+        text_paragraph(text, "Not on a GPU: ", text_at(report, "execution.why_cpu"));
 }

@@ -4,7 +4,6 @@
 #include "instrumentation/report.h"
 #include "instrumentation/values.h"
 #include "io/checksum.h"
-#include "io/whole_file.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -90,11 +89,4 @@ json_t *report_head(const Engine *engine, const char *kind, json_t *frames, uint
     value_set(&report, "execution", describe_execution(facts, &options->execution));
     value_set(&report, "environment", environment);
     return report;
-}
-
-bool report_save(const json_t *report, const char *path, Error *error) {
-    Buffer text = {0};
-    const bool ok = value_print(report, &text, error) && write_whole_file(path, text.data, text.size, error);
-    buffer_free(&text);
-    return ok;
 }

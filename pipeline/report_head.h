@@ -8,4 +8,3 @@
 // It finishes the monitor.
 json_t *report_head(const Engine *engine, const char *kind, json_t *frames, uint32_t result_checksum,
                     Monitor *monitor);
-bool report_save(const json_t *report, const char *path, Error *error);

@@ -57,7 +57,10 @@ static bool save_report(const Timing *timing, const Engine *engine, const Profil
     json_t *report = report_head(engine, "run", frames, checksum, timing->monitor);
     report_add_case(&report, &times);
     value_set(&report, "cases", json_pack("{s:o}", "startup", report_startup(run->run, run->startup_s)));
-    const bool ok = report_save(report, engine_options(engine)->paths.report, error);
+    Buffer text = {0};
+    const bool ok = value_print(report, &text, error) &&
+                    write_whole_file(engine_options(engine)->paths.report, text.data, text.size, error);
+    buffer_free(&text);
     json_decref(report);
     return ok;
 }

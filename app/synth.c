@@ -60,7 +60,8 @@ static bool synthesize(const Arguments *arguments, const Scene *scene, const cha
     OutputGuard guard = {0};
     TiffWriter *stack = NULL;
     WholeFile *truth = NULL;
-    if (!guard_add_output(&guard, path, error) || !guard_add_output(&guard, truth_path, error) ||
+    if (!output_check_image_name("--output", path, NAMED_TIFF, error) ||
+        !guard_add_output(&guard, path, error) || !guard_add_output(&guard, truth_path, error) ||
         !tiff_writer_open(path, &layout, &stack, error) ||
         (truth_path && !whole_file_open(truth_path, WRITE_IN_ORDER, &truth, error)) ||
         !write_frames(scene, (size_t)arguments->flags.frame_count, stack, truth, error)) {

@@ -1,5 +1,7 @@
 #include "instrumentation/text.h"
 
+#include "platform/text.h"
+
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -84,26 +86,13 @@ void sentence_append(char *sentence, size_t size, const char *format, ...) {
     va_end(values);
 }
 
-// The length of the printable character that starts here, or 0.
-static int printable_length(const unsigned char *c) {
-    if (*c < 0x80)
-        return *c >= ' ' && *c != 0x7F;
-    static const unsigned least[] = {0, 0, 0xA0, 0x800, 0x10000};
-    const int length = *c < 0xC0 || *c >= 0xF8 ? 0 : 2 + (*c >= 0xE0) + (*c >= 0xF0);
-    unsigned code = *c & (0x7FU >> length);
-    for (int i = 1; i < length; i++) {
-        if ((c[i] & 0xC0) != 0x80)
-            return 0;
-        code = code << 6 | (c[i] & 0x3FU);
-    }
-    return code >= least[length] && code <= 0x10FFFF && (code < 0xD800 || code > 0xDFFF) ? length : 0;
-}
-
 void sentence_clean(char *sentence) {
     while (*sentence) {
-        const int length = printable_length((const unsigned char *)sentence);
-        if (length == 0)
-            *sentence = '?';
-        sentence += length ? length : 1;
+        const char *next = sentence;
+        uint32_t code = 0;
+        if (take_character(&next, &code) && code >= ' ' && (code < 0x7F || code >= 0xA0))
+            sentence += next - sentence;
+        else
+            *sentence++ = '?';
     }
 }

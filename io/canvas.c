@@ -10,6 +10,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+enum { NEIGHBOURS = 5, MOST_STROKES = GLYPH_COLUMNS * GLYPH_ROWS * NEIGHBOURS };
+
 bool canvas_create(int width, int height, Canvas *canvas, Error *error) {
     *canvas = (Canvas){.width = width, .height = height, .rgb = malloc((size_t)width * (size_t)height * 3)};
     if (!canvas->rgb)
@@ -118,31 +120,38 @@ void canvas_dot(Canvas *canvas, Point at, double diameter, Color color) {
 }
 
 // Joining neighbouring dots with strokes makes smooth letters of the font's matrix.
-static double glyph_cover(unsigned char character, int x, int y) {
-    static const int neighbours[][2] = {{0, 0}, {1, 0}, {0, 1}, {1, 1}, {-1, 1}};
+static size_t glyph_strokes(unsigned char character, Point strokes[MOST_STROKES][2]) {
+    static const int neighbours[NEIGHBOURS][2] = {{0, 0}, {1, 0}, {0, 1}, {1, 1}, {-1, 1}};
     static const double column_at[GLYPH_COLUMNS] = {1.5, 3, 4.5, 6, 7.5};
     static const double row_at[GLYPH_ROWS] = {0.5, 1.9, 3.5, 5.3, 6.9, 8.7, 10.5, 12, 13.5};
-    double cover = 0;
+    size_t count = 0;
     for (int row = 0; row < GLYPH_ROWS; row++)
         for (int column = 0; column < GLYPH_COLUMNS; column++)
-            for (size_t i = 0;
-                 i < sizeof neighbours / sizeof *neighbours && font_has_dot(character, column, row); i++) {
+            for (int i = 0; i < NEIGHBOURS && font_has_dot(character, column, row); i++) {
                 const int next_column = column + neighbours[i][0], next_row = row + neighbours[i][1];
                 const bool cuts_corner =
                     next_column != column && next_row != row &&
                     (font_has_dot(character, next_column, row) || font_has_dot(character, column, next_row));
-                if (font_has_dot(character, next_column, next_row) && !cuts_corner)
-                    cover = fmax(cover, cover_of(x, y, (Point){column_at[column], row_at[row]},
-                                                 (Point){column_at[next_column], row_at[next_row]}, 1.2));
+                if (font_has_dot(character, next_column, next_row) && !cuts_corner) {
+                    strokes[count][0] = (Point){column_at[column], row_at[row]};
+                    strokes[count++][1] = (Point){column_at[next_column], row_at[next_row]};
+                }
             }
-    return cover;
+    return count;
 }
 
 static void draw_glyph(Canvas *canvas, int left, int top, unsigned char character, Color color) {
+    Point strokes[MOST_STROKES][2];
+    const size_t count = glyph_strokes(character, strokes);
     const Region box = clipped(canvas, (Point){left, top - 1}, (Point){left + LETTER_WIDTH, top + 15});
     for (int y = box.y; y < box.y + box.height; y++)
-        for (int x = box.x; x < box.x + box.width; x++)
-            paint(canvas, x, y, color, glyph_cover(character, x - left, y - top));
+        for (int x = box.x; x < box.x + box.width; x++) {
+            double cover = 0;
+            for (size_t i = 0; i < count; i++)
+                if (fabs(y - top - strokes[i][0].y) < 4) // no stroke reaches further
+                    cover = fmax(cover, cover_of(x - left, y - top, strokes[i][0], strokes[i][1], 1.2));
+            paint(canvas, x, y, color, cover);
+        }
 }
 
 int canvas_text(Canvas *canvas, int x, int y, Alignment alignment, Color color, const char *format, ...) {

@@ -1,6 +1,7 @@
 #include "io/csv.h"
 
 #include "io/decimal.h"
+#include "platform/text.h"
 
 #include <string.h>
 
@@ -11,24 +12,6 @@ enum { NATIVE_SEPARATOR = '\\' };
 #else
 enum { NATIVE_SEPARATOR = '/' };
 #endif
-
-// The bytes in the UTF-8 character at `text`, or 0 if none starts there.
-static size_t character_length(const unsigned char *text) {
-    static const uint32_t least[5] = {0, 0, 0x80, 0x800, 0x10000};
-    if (text[0] < 0x80)
-        return 1;
-    if (text[0] < 0xC0 || text[0] > 0xF4)
-        return 0;
-    const size_t length = 2U + (text[0] >= 0xE0) + (text[0] >= 0xF0);
-    uint32_t code = text[0] & (0x7FU >> length);
-    for (size_t i = 1; i < length; i++) {
-        if ((text[i] & 0xC0) != 0x80)
-            return 0;
-        code = code << 6 | (text[i] & 0x3FU);
-    }
-    const bool is_surrogate = code >= 0xD800 && code <= 0xDFFF;
-    return code >= least[length] && code <= 0x10FFFF && !is_surrogate ? length : 0;
-}
 
 static bool could_start_formula(const char *path) {
     // Spreadsheets skip leading white space, and some take the full-width = + - @ too.
@@ -47,17 +30,15 @@ bool csv_append_path(Buffer *text, const char *path, Error *error) {
     const char *quote = strpbrk(path, ",;\"\t\r\n") ? "\"" : "";
     // "./" disarms a formula and leaves a path that still opens.
     bool ok = buffer_print(text, error, "%s%s", quote, could_start_formula(path) ? "./" : "");
-    for (const unsigned char *at = (const unsigned char *)path; ok && *at;) {
-        const size_t length = character_length(at);
-        if (length == 0)
-            ok = buffer_print(text, error, "%%%02X", *at);
-        else if (*at == '"')
+    for (const char *next = path; ok && *next;) {
+        const char *at = next;
+        uint32_t code = 0;
+        if (!take_character(&next, &code))
+            ok = buffer_print(text, error, "%%%02X", (unsigned char)*next++);
+        else if (code == '"')
             ok = buffer_append(text, "\"\"", 2, error);
-        else if (*at == NATIVE_SEPARATOR)
-            ok = buffer_append(text, "/", 1, error);
         else
-            ok = buffer_append(text, at, length, error);
-        at += length ? length : 1;
+            ok = buffer_append(text, code == NATIVE_SEPARATOR ? "/" : at, (size_t)(next - at), error);
     }
     return ok && buffer_print(text, error, "%s", quote);
 }

@@ -39,6 +39,8 @@ typedef struct {
     int64_t first, end; // without `end`; INT64_MAX for all the rest
 } FrameRange;
 
+enum { MAX_SHARDS = 1000000 };
+
 typedef struct {
     int index, count; // a count of 0: no shards
     bool from_slurm;

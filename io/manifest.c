@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { SCHEMA = 1, LARGEST_MANIFEST = 1 << 16, BLOCK_BYTES = 1 << 20, MOST_SHARDS = 1000000 };
+enum { SCHEMA = 1, LARGEST_MANIFEST = 1 << 16, BLOCK_BYTES = 1 << 20 };
 
 static json_t *checksum_to_json(Checksum sum) {
     return json_pack("{s:I, s:I}", "bytes", (json_int_t)sum.bytes, "crc32", (json_int_t)sum.crc);
@@ -55,7 +55,7 @@ static bool unpack(json_t *root, Manifest *manifest) {
     manifest->modified = (uint32_t)modified;
     manifest->had_problems = had_problems;
     manifest->job = json_incref(job);
-    return index >= 0 && index < count && count <= MOST_SHARDS && frames >= 0 &&
+    return index >= 0 && index < count && count <= MAX_SHARDS && frames >= 0 &&
            manifest->format < RESULT_FORMAT_COUNT && json_is_object(job) &&
            checksum_from_json(body, &manifest->body) && checksum_from_json(text, &manifest->text) &&
            checksum_from_json(records, &manifest->records);

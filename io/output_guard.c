@@ -21,6 +21,15 @@ bool output_is_ours(const char *path) {
     return is_read && size == 0;
 }
 
+bool output_check_image_name(const char *option, const char *path, int formats, Error *error) {
+    static const char *const suffixes[] = {
+        [NAMED_TIFF] = ".tif", [NAMED_PNG] = ".png", [NAMED_TIFF | NAMED_PNG] = ".tif or .png"};
+    if (!path || output_is_stream(path) || ((formats & NAMED_PNG) && output_has_suffix(path, ".png")) ||
+        ((formats & NAMED_TIFF) && (output_has_suffix(path, ".tif") || output_has_suffix(path, ".tiff"))))
+        return true;
+    return FAIL(error, FAULT_USAGE, "%s: the name %s must end in %s", option, path, suffixes[formats]);
+}
+
 static bool is_same_file(const FileFacts *a, const FileFacts *b) {
     return a->volume == b->volume && a->index == b->index && a->is_regular == b->is_regular;
 }

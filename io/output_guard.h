@@ -10,6 +10,10 @@ enum { MAX_GUARDED_OUTPUTS = 16 };
 // Whether the file has the mark or is empty. An image without it may be the only copy of a recording.
 bool output_is_ours(const char *path);
 
+enum { NAMED_TIFF = 1, NAMED_PNG = 2 };
+// Refuses a name that promises another format than these. It passes over NULL, devices and pipes.
+bool output_check_image_name(const char *option, const char *path, int formats, Error *error);
+
 // Zeroed, it guards nothing. The paths must outlive it.
 typedef struct {
     size_t count, existing;

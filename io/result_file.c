@@ -155,10 +155,17 @@ bool result_file_finish(ResultFile *results, Finish finish, char *kept, Error *e
     const bool ok = results->format == RESULTS_NPY      ? write_npy_count(results->file, error)
                     : results->format == RESULTS_CSV_GZ ? write_gzip_trailer(results, error)
                                                         : true;
-    // Without room for its end the file is still worth keeping, but never under its own name.
-    Error later;
-    const bool named =
-        whole_file_finish(results->file, ok ? finish : FINISH_PARTIAL, kept, ok ? error : &later);
+    WholeFile *file = results->file;
     results->file = NULL;
-    return ok && named;
+    if (ok)
+        return whole_file_finish(file, finish, kept, error);
+    // Without room for its end the file is still worth keeping, but never under its own name.
+    char partial[KEPT_PATH_SIZE] = "";
+    const Error cause = *error;
+    if (!whole_file_finish(file, FINISH_PARTIAL, partial, error))
+        return false;
+    if (finish == FINISH_PARTIAL && kept)
+        memcpy(kept, partial, sizeof partial);
+    return FAIL(error, cause.fault, "%s%s%s", cause.message, partial[0] ? "; all but its end is in " : "",
+                partial);
 }

@@ -155,7 +155,7 @@ const Option option_table[] = {
     {"flat", "FILE", "Even out the gain with the mean of these flat frames",
      TOPIC_INPUT, READING, FIELD(measuring.flat), .parse = parse_path},
     {"shard", "I/N|auto", "Take part I, from 0, of N even parts of the frames, or ask Slurm; {shard} in an output's name becomes I",
-     TOPIC_INPUT, FOR_MEASURE, FIELD(selection.shard), .parse = parse_shard, .most = 1000000},
+     TOPIC_INPUT, FOR_MEASURE, FIELD(selection.shard), .parse = parse_shard, .most = MAX_SHARDS},
 
     {"axis", "rows|columns", "What crosses the line: rows if it runs down the image, columns if it runs across",
      TOPIC_MEASURING, FITTING, FIELD(measuring.axis), .parse = parse_choice, .preset = "rows"},

@@ -87,17 +87,6 @@ static void discard(Outputs *outputs) {
     free(outputs);
 }
 
-static bool check_image_name(const char *option, const char *path, bool may_be_tiff, bool may_be_png,
-                             Error *error) {
-    if (!path || output_is_stream(path) || (may_be_png && output_has_suffix(path, ".png")) ||
-        (may_be_tiff && (output_has_suffix(path, ".tif") || output_has_suffix(path, ".tiff"))))
-        return true;
-    return FAIL(error, FAULT_USAGE, "%s: the name %s must end in %s", option, path,
-                !may_be_png   ? ".tif"
-                : may_be_tiff ? ".tif or .png"
-                              : ".png");
-}
-
 // For a file that is written in the end: a wrong folder must not show only after hours.
 static bool check_writable(const char *path, Error *error) {
     WholeFile *file = NULL;
@@ -111,12 +100,12 @@ static bool open_images(Outputs *outputs, Error *error) {
     const TiffWriterOptions floats = {.bits = 32, .is_float = true};
     for (int image = 0; image < IMAGE_COUNT; image++) {
         const char *path = paths->images[image];
-        if (!check_image_name("--save", path, true, false, error) ||
+        if (!output_check_image_name("--save", path, NAMED_TIFF, error) ||
             (path && !tiff_writer_open(path, &floats, &outputs->images[image], error)))
             return false;
     }
-    return check_image_name("--preview", paths->preview, false, true, error) &&
-           check_image_name("--map", paths->map, true, true, error) &&
+    return output_check_image_name("--preview", paths->preview, NAMED_PNG, error) &&
+           output_check_image_name("--map", paths->map, NAMED_TIFF | NAMED_PNG, error) &&
            (!paths->preview || whole_file_open(paths->preview, WRITE_IN_ORDER, &outputs->preview, error)) &&
            (!paths->map || map_open(outputs->options, &outputs->map, error));
 }

@@ -2,8 +2,6 @@
 
 #include <stdlib.h>
 
-enum { MOST_SHARDS = 1000000 };
-
 // `otherwise` if the variable is not set, and -1 if it is not a number.
 static int64_t number_in(const char *name, int64_t otherwise) {
     const char *text = getenv(name);
@@ -26,9 +24,9 @@ bool slurm_shard(Shard *shard, Error *error) {
                     "auto needs an array without gaps, such as --array=0-7; finished shards are skipped");
     const int64_t task = number_in("SLURM_PROCID", 0);
     const int64_t tasks = number_in("SLURM_STEP_NUM_TASKS", number_in("SLURM_NTASKS", 1));
-    if (task < 0 || task >= tasks || elements * tasks > MOST_SHARDS)
+    if (task < 0 || task >= tasks || elements * tasks > MAX_SHARDS)
         return FAIL(error, FAULT_USAGE, "auto needs SLURM_PROCID below SLURM_NTASKS, and at most %d shards",
-                    MOST_SHARDS);
+                    MAX_SHARDS);
     *shard = (Shard){.index = (int)((id - first) / step * tasks + task),
                      .count = (int)(elements * tasks),
                      .from_slurm = true};

@@ -68,3 +68,22 @@ bool take_real(const char **text, double least, double most, double *value) {
     *value = number;
     return true;
 }
+
+bool take_character(const char **text, uint32_t *code) {
+    static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
+    const unsigned char *bytes = (const unsigned char *)*text;
+    if (bytes[0] >= 0x80 && (bytes[0] < 0xC0 || bytes[0] > 0xF4))
+        return false;
+    const int length = 1 + (bytes[0] >= 0xC0) + (bytes[0] >= 0xE0) + (bytes[0] >= 0xF0);
+    uint32_t found = bytes[0] & (0xFFU >> length);
+    for (int i = 1; i < length; i++) {
+        if ((bytes[i] & 0xC0) != 0x80)
+            return false;
+        found = found << 6 | (bytes[i] & 0x3FU);
+    }
+    if (found < least[length] || found > 0x10FFFF || (found >= 0xD800 && found <= 0xDFFF))
+        return false;
+    *text += length;
+    *code = found;
+    return true;
+}

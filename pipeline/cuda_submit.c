@@ -136,9 +136,9 @@ static int next_stream(CudaBackend *backend) {
     return index;
 }
 
-// Goes on with the first stream alone, which gets the others' memory. False if that is so already.
-static bool give_up_streams(CudaBackend *backend, int failed) {
-    bool has_helped = failed > 0;
+// Goes on with the first stream alone, which gets the others' memory. False if they had none.
+static bool give_up_streams(CudaBackend *backend) {
+    bool has_helped = false;
     mutex_lock(&backend->mutex);
     backend->stream_limit = 1;
     mutex_unlock(&backend->mutex);
@@ -155,11 +155,11 @@ static bool give_up_streams(CudaBackend *backend, int failed) {
 
 bool cuda_submit(CudaBackend *backend, BackendSlot *slot, const Batch *batch, Error *error) {
     slot->timeline = batch->timeline;
-    for (;;) {
-        const int index = next_stream(backend);
-        if (queue_on(backend, index, slot, batch, error))
+    // There is always a second try: another thread may have freed the memory in the meantime.
+    for (bool is_first_try = true;; is_first_try = false) {
+        if (queue_on(backend, next_stream(backend), slot, batch, error))
             return true;
-        if (error->fault != FAULT_MEMORY || !give_up_streams(backend, index))
+        if (error->fault != FAULT_MEMORY || !(give_up_streams(backend) || is_first_try))
             return false;
     }
 }

@@ -41,7 +41,8 @@ static bool add_slice(Tracer *tracer, const Span *span, int process, Error *erro
                         start % 1000, length / 1000, length % 1000, span->frames, span->bytes);
 }
 
-bool trace_write(const Timeline *timeline, TraceWriter write, void *context, Error *error) {
+bool trace_write(const Timeline *timeline, const char *gpu_title, TraceWriter write, void *context,
+                 Error *error) {
     const Span *spans = NULL;
     size_t count = 0;
     if (!timeline_spans(timeline, &spans, &count))
@@ -55,8 +56,8 @@ bool trace_write(const Timeline *timeline, TraceWriter write, void *context, Err
         buffer_print(&tracer.text, error,
                      "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n"
                      "{\"ph\":\"M\",\"name\":\"process_name\",\"pid\":%d,\"args\":{\"name\":\"host\"}},\n"
-                     "{\"ph\":\"M\",\"name\":\"process_name\",\"pid\":%d,\"args\":{\"name\":\"GPU\"}}",
-                     HOST_PROCESS, GPU_PROCESS);
+                     "{\"ph\":\"M\",\"name\":\"process_name\",\"pid\":%d,\"args\":{\"name\":\"%s\"}}",
+                     HOST_PROCESS, GPU_PROCESS, gpu_title);
     for (size_t i = 0; ok && i < count; i++) {
         ok = add_slice(&tracer, &spans[i], HOST_PROCESS, error) &&
              (spans[i].gpu_end == 0 || add_slice(&tracer, &spans[i], GPU_PROCESS, error));

@@ -6,4 +6,6 @@
 // Receives the text piece by piece.
 typedef bool (*TraceWriter)(void *context, const void *bytes, size_t count, Error *error);
 
-bool trace_write(const Timeline *timeline, TraceWriter write, void *context, Error *error);
+// `gpu_title` must need no escapes in JSON.
+bool trace_write(const Timeline *timeline, const char *gpu_title, TraceWriter write, void *context,
+                 Error *error);

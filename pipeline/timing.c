@@ -33,11 +33,12 @@ static bool write_piece(void *file, const void *bytes, size_t count, Error *erro
     return whole_file_write(file, bytes, count, error);
 }
 
-static bool save_trace(const Timeline *timeline, const char *path, Error *error) {
+static bool save_trace(const Timeline *timeline, const Gpu *gpu, const char *path, Error *error) {
+    const char *gpu_title = gpu && gpu_facts(gpu)->is_stand_in ? "stand-in driver (no real GPU)" : "GPU";
     WholeFile *file = NULL;
     if (!whole_file_open(path, WRITE_IN_ORDER, &file, error))
         return false;
-    if (trace_write(timeline, write_piece, file, error))
+    if (trace_write(timeline, gpu_title, write_piece, file, error))
         return whole_file_commit(file, error);
     whole_file_discard(file);
     return false;
@@ -82,7 +83,8 @@ bool timing_finish(Timing *timing, const Engine *engine, const RunTotals *totals
     const Options *options = engine_options(engine);
     return (!options->profile || totals->frames == 0 || profile_print(&run, table, error)) &&
            (!options->paths.report || save_report(timing, engine, &run, totals->bytes, checksum, error)) &&
-           (!options->paths.trace || save_trace(timing->timeline, options->paths.trace, error));
+           (!options->paths.trace ||
+            save_trace(timing->timeline, engine_facts(engine)->gpu, options->paths.trace, error));
 }
 
 void timing_restart(Timing *timing) {

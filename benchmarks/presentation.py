@@ -49,7 +49,7 @@ def table(figures: Any) -> str:
     lines += ["", *(f"{name}: {value}" for name, value in figures["setting"].items())]
     deviations = ", ".join(f"{name} {px:.2g}" for name, px in figures["center_deviation_px"].items())
     lines.append(f"largest difference of the centres, in pixels: {deviations}")
-    lines += [f"FAILED {name}: {problem}" for name, problem in figures["problems"].items()]
+    lines += [f"FAILED {name}: {why.strip().splitlines()[-1]}" for name, why in figures["problems"].items()]
     return "\n".join(lines)
 
 

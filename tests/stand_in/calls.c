@@ -112,8 +112,9 @@ CuResult cuGetErrorString(CuResult result, const char **text) {
     return CU_SUCCESS;
 }
 
+// A thread's stack of contexts fails only when asked for by name: without it nothing can be given back.
 static bool is_to_fail(const char *name) {
-    if (settings.fail_function && strcmp(settings.fail_function, name) != 0)
+    if (settings.fail_function ? strcmp(settings.fail_function, name) != 0 : strstr(name, "Current") != NULL)
         return false;
     return ++counted_calls == settings.fail_call || (settings.fail_function && settings.fail_call == 0);
 }

@@ -1,0 +1,41 @@
+"""The kernels cut frames into strips, bands and tiles. A line that crosses them all gets the CPU's bits."""
+
+import numpy as np
+import pytest
+from conftest import BACKEND
+
+pytestmark = pytest.mark.skipif(BACKEND != "cuda", reason="compares the CUDA back end with the CPU's")
+
+
+def sweeping_line(height, width, dtype):
+    """Two frames, in which the line goes from one side to the other and back."""
+    sweep = np.linspace(-2, width + 1, height)
+    centers = np.stack([sweep, sweep[::-1]])[..., None]
+    light = 20 + 150 * np.exp(-0.5 * ((np.arange(width) - centers) / 3) ** 2)
+    return np.random.default_rng(width).poisson(light).astype(dtype)
+
+
+@pytest.mark.parametrize(
+    ("height", "width", "dtype", "options"),
+    [
+        (200, 488, "u2", ""),
+        (199, 481, "u2", ""),
+        (100, 248, "u1", ""),
+        (101, 241, "u1", ""),
+        (100, 243, "f4", ""),
+        (100, 248, "u2", "--blur=2"),
+        (101, 247, "u2", "--blur=1.5,2"),
+        (101, 247, "u1", "--blur=2"),
+        (136, 72, "u2", "--axis=columns"),
+        (129, 65, "u1", "--axis=columns"),
+        (67, 261, "u2", "--staged"),
+        (3, 8, "u2", "--blur=2"),
+    ],
+)
+def test_borders_change_no_bit(program, height, width, dtype, options):
+    name = program.write_tiff(sweeping_line(height, width, dtype))
+    program.run(name, "-o", "cpu.npy", "--backend=cpu", *options.split())
+    for seed in 0, 1:  # the stand-in driver guards the end of each allocation, then its start
+        program.run(name, "-o", "cuda.npy", *options.split(), env={"STAND_IN_SEED": seed})
+        assert program.read_bytes("cuda.npy") == program.read_bytes("cpu.npy")
+    assert width < 16 or (program.read_npy("cpu.npy")["status"] == 0).mean() > 0.5

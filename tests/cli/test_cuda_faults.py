@@ -1,0 +1,131 @@
+"""The CUDA back end on a driver that is slow, small, old or failing. Every test picks its own driver."""
+
+import itertools
+import os
+from pathlib import Path
+
+import pytest
+from conftest import IS_NATIVE, ROOT
+
+STAND_IN = Path(os.environ.get("PIPELINE_TEST_STAND_IN", ROOT / "build/tests/stand_in/libcuda.so.1"))
+FRAMES, HEIGHT, WIDTH = 12, 16, 256
+FRAME_BYTES = 2 * HEIGHT * WIDTH
+OUT_OF_MEMORY, NO_BINARY, UNSUPPORTED_PTX, LAUNCH_FAILED, UNKNOWN = 2, 209, 222, 719, 999
+
+pytestmark = [pytest.mark.cpu, pytest.mark.skipif(not STAND_IN.exists(), reason="no stand-in driver")]
+
+
+def driver(**settings):
+    return {"LD_LIBRARY_PATH": STAND_IN.parent} | {f"STAND_IN_{k.upper()}": v for k, v in settings.items()}
+
+
+@pytest.fixture
+def expected(program):
+    """Writes in.tif, and gives the CPU's results as CSV."""
+    return program.run(program.write_tiff(program.line_stack(FRAMES, HEIGHT, WIDTH)[0])).stdout
+
+
+def on_cuda(program, *arguments, status=0, **settings):
+    return program.run("in.tif", "--backend=cuda", *arguments, status=status, env=driver(**settings))
+
+
+def test_reports_say_that_no_gpu_ran(program, expected):
+    done = on_cuda(program, "--report=report.json", "--trace=trace.json", "--profile")
+    assert done.stdout == expected
+    assert "stand-in" in done.stderr
+    assert b"stand-in" in program.read_bytes("report.json")
+    assert b"stand-in" in program.read_bytes("trace.json")
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        "--threads=1 --streams=1",
+        "--threads=1 --streams=3 --sync=block",
+        "--threads=4 --streams=2 --sync=yield",
+        "--threads=2 --memory=pageable",
+        "--threads=1 --staged --profile",
+    ],
+)
+def test_any_order_of_stream_work_gives_the_same_results(program, expected, options):
+    for seed in range(6 if IS_NATIVE else 2):
+        assert on_cuda(program, "--batch=1", *options.split(), seed=seed).stdout == expected
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        (None, "no NVIDIA driver"),
+        ({"devices": 0}, "finds no GPU"),
+        ({"version": 11040}, "too old: it supports CUDA 11.4"),
+        ({"fail_function": "cuModuleLoadData", "fail_result": UNSUPPORTED_PTX}, "too old"),
+        ({"fail_function": "cuModuleLoadData", "fail_result": NO_BINARY}, "no kernel image"),
+        ({"fail_function": "cuDevicePrimaryCtxRetain", "fail_result": OUT_OF_MEMORY}, "memory"),
+        ({"fail_function": "cuCtxPushCurrent"}, "cuCtxPushCurrent"),
+    ],
+)
+def test_an_unusable_gpu_is_named_and_only_auto_falls_back(program, expected, settings, cause):
+    (program.folder / "libcuda.so.1").touch()  # hides a real driver
+    env = driver(**settings) if settings else {"LD_LIBRARY_PATH": program.folder}
+    (program.folder / "out.csv").write_text("earlier")
+    refused = program.run("in.tif", "--backend=cuda", "-o", "out.csv", status=1, env=env)
+    assert cause in refused.stderr
+    assert program.read_bytes("out.csv") == b"earlier"
+
+    fallen_back = program.run("in.tif", "--backend=auto", env=env)
+    assert fallen_back.stdout == expected
+    assert "cpu" in fallen_back.stderr and cause in fallen_back.stderr
+
+
+def test_devices_are_chosen_by_number(program, expected):
+    assert on_cuda(program, "--device=1", devices=2).stdout == expected
+    assert "--device 2" in on_cuda(program, "--device=2", devices=2, status=None).stderr
+
+
+@pytest.mark.parametrize("kind", ["device_bytes", "pinned_bytes"])
+@pytest.mark.parametrize("options", ["--threads=1", "--threads=4", "--threads=4 --batch=1"])
+def test_memory_for_one_frame_is_enough(program, kind, options):
+    frames = program.line_stack(FRAMES, 16 * HEIGHT, WIDTH)[0]
+    expected = program.run(program.write_tiff(frames)).stdout
+    assert on_cuda(program, *options.split(), **{kind: 2 * frames[0].nbytes}).stdout == expected
+
+
+def test_too_little_memory_for_one_frame_is_named(program, expected):
+    assert "GPU is out of memory" in on_cuda(program, status=1, device_bytes=FRAME_BYTES).stderr
+    assert "--memory pageable" in on_cuda(program, status=1, pinned_bytes=FRAME_BYTES).stderr
+    assert on_cuda(program, "--memory=pageable", pinned_bytes=0).stdout == expected
+
+
+def test_an_error_in_mid_run_keeps_what_is_done_and_says_how_to_go_on(program, expected):
+    (program.folder / "out.csv").write_text("earlier")
+    fault = {"fail_function": "cuLaunchKernel", "fail_call": FRAMES + 4, "fail_result": LAUNCH_FAILED}
+    done = on_cuda(program, "-o", "out.csv", "--batch=1", "--threads=1", "--streams=1", status=1, **fault)
+    assert "CUDA_ERROR_LAUNCH_FAILED" in done.stderr
+    assert program.read_bytes("out.csv") == b"earlier"
+    assert "out.partial.csv" in done.stderr
+    kept = program.read_bytes("out.partial.csv").decode()
+    assert kept.count("\n") > HEIGHT
+
+    start = done.stderr.split("--start ")[1].split()[0]
+    rest = on_cuda(program, "--start", start).stdout
+    assert kept + rest.partition("\n")[2] == expected
+
+
+@pytest.mark.parametrize("result", [UNKNOWN, LAUNCH_FAILED, OUT_OF_MEMORY])
+def test_any_call_may_fail(program, expected, result):
+    """The run is right, or it says why not and has given only right results. It never leaks or hangs."""
+    options = ["--frames=0:3", "--batch=1", "--threads=1", "--sync=block", "--report=report.json"]
+    whole = on_cuda(program, *options).stdout
+    assert expected.startswith(whole)
+    statuses = set()
+    for call in itertools.count(1, 1 if IS_NATIVE else 13):
+        done = on_cuda(program, *options, status=None, fail_call=call, fail_result=result)
+        if "stand-in driver: failing" not in done.stderr:
+            break
+        statuses.add(done.returncode)
+        if done.returncode == 0:
+            assert done.stdout == whole, done.stderr
+        else:
+            assert done.returncode == 1 and whole.startswith(done.stdout), done.stderr
+            assert "CUDA_ERROR" in done.stderr or "memory" in done.stderr
+    assert 1 in statuses and call > 50

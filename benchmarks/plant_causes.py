@@ -180,9 +180,8 @@ def score_fault(program: Path, reports: Path, backend: str, fault: Fault) -> boo
 
 def score(program: Path, reports: Path) -> bool:
     backends = [backend for backend in FAULTS if (reports / f"{backend}-baseline-0.json").exists()]
-    print(
-        "| back end | planted | worst case | named first there | also named, in any case | right |\n|-|-|-|-|-|-|"
-    )
+    print("| back end | planted | worst case | named first there | also named, in any case | right |")
+    print("|-|-|-|-|-|-|")
     marks = [
         score_fault(program, reports, backend, fault) for backend in backends for fault in FAULTS[backend]
     ]
@@ -198,9 +197,8 @@ def score(program: Path, reports: Path) -> bool:
     ]
     same = sum(cases[0]["overall_verdict"] == "same" for cases in pairs)
     invented = [cause for cases in pairs for cause in named(cases)]
-    print(
-        f"Pairs with no difference: {same} of {len(pairs)} called the same; causes named: {', '.join(invented) or 'none'}."
-    )
+    print(f"Pairs with no difference: {same} of {len(pairs)} called the same.", end=" ")
+    print(f"Causes named for them: {', '.join(invented) or 'none'}.")
     return judged > 0 and right >= 0.9 * judged and not invented
 
 

@@ -156,7 +156,7 @@ static double wait_beyond_kernel(Rig *rig, int mode) {
     const double start = clock_now();
     launch_spin(rig, SHORT_KERNEL_S);
     wait_as(rig, (SyncMode)mode);
-    return clock_now() - start - SHORT_KERNEL_S;
+    return fmax(0, clock_now() - start - SHORT_KERNEL_S);
 }
 
 static double allocate_and_free(Rig *rig, int pinned) {

@@ -10,7 +10,7 @@
 #include <math.h>
 
 enum { DEFAULT_SIDE = 2048, PROBES = CASE_STARTUP };
-enum { LEAST_ROUNDS = 5, PLANNED_ROUNDS = 12, MOST_ROUNDS = 24 };
+enum { LEAST_ROUNDS = 3, FEW_ROUNDS = 6, PLANNED_ROUNDS = 12, MOST_ROUNDS = 24 };
 
 // The parts of a round. The file case needs longest to fill its pipeline.
 static const double WEIGHTS[CASE_STARTUP] = {
@@ -119,9 +119,14 @@ static bool add_repeat(Benchmark *run, Case which, Error *error) {
     return ok;
 }
 
+// Few rounds say little about the noise, so a slow machine may overrun its time.
+static bool needs_a_round(int rounds, double time_used) {
+    return rounds < LEAST_ROUNDS || (rounds < MOST_ROUNDS && time_used < (rounds < FEW_ROUNDS ? 2.5 : 1));
+}
+
 // The cases take turns, so that a disturbance touches a few samples of each and not all of one.
 static bool run_rounds(Benchmark *run, double seconds, Error *error) {
-    const double deadline = clock_now() + seconds;
+    const double start = clock_now();
     const int threads = engine_facts(run->engine)->threads;
     double weights = wants(run, PROBES) ? CORE_PROBE_WEIGHT + WEIGHTS[CASE_RESIDENT] : 0;
     for (Case which = 0; which < CASE_STARTUP; which++)
@@ -135,8 +140,7 @@ static bool run_rounds(Benchmark *run, double seconds, Error *error) {
     if (!pool_create(threads, &run->spinners, error) ||
         !monitor_start(engine_facts(run->engine)->gpu, &run->monitor, error))
         return false;
-    for (; run->rounds < MOST_ROUNDS && (run->rounds < LEAST_ROUNDS || clock_now() < deadline);
-         run->rounds++) {
+    for (; needs_a_round(run->rounds, (clock_now() - start) / seconds); run->rounds++) {
         for (Case which = 0; which < CASE_STARTUP; which++)
             if (wants(run, which) && !add_repeat(run, which, error))
                 return false;

@@ -16,6 +16,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -78,7 +79,7 @@ FAULTS = {
 }
 
 
-def build(programs: Path, arch: str | None, jobs: int, cmake_options: list[str]) -> None:
+def build(programs: Path, arch: str | None, cmake_options: list[str]) -> None:
     # (build type, nvcc's -arch, its other flags)
     variants = {"host-debug": ("Debug", None, ""), "release": ("Release", arch and f"sm_{arch}", "")}
     if arch:
@@ -92,19 +93,23 @@ def build(programs: Path, arch: str | None, jobs: int, cmake_options: list[str])
             "fp64": ("Release", f"sm_{arch}", f"-include {HERE}/planted/fp64.cuh"),
             "ptx": ("Release", f"compute_{arch}", ""),
         }
-    for name, (build_type, target, flags) in variants.items():
-        folder = programs / f"build-{build_type}"
+
+    def build_variant(name: str) -> None:
+        build_type, target, flags = variants[name]
+        folder = str(programs / f"build-{name}")
         settings = [
             f"-DCMAKE_BUILD_TYPE={build_type}",
             f"-DPIPELINE_CUDA={'ON' if target else 'OFF'}",
             f"-DPIPELINE_CUDA_ARCHITECTURES={target or ''}",
             f"-DPIPELINE_CUDA_FLAGS={flags}",
         ]
-        subprocess.run(
-            ["cmake", "-S", str(HERE.parent), "-B", str(folder), *settings, *cmake_options], check=True
-        )
-        subprocess.run(["cmake", "--build", str(folder), "--target", "pipeline", "-j", str(jobs)], check=True)
-        shutil.copy(folder / "bin/pipeline", programs / name)
+        subprocess.run(["cmake", "-S", str(HERE.parent), "-B", folder, *settings, *cmake_options], check=True)
+        subprocess.run(["cmake", "--build", folder, "--target", "pipeline", "-j", str(jobs)], check=True)
+        shutil.copy(f"{folder}/bin/pipeline", programs / name)
+
+    jobs = max(1, (os.cpu_count() or 1) // 4)
+    with ThreadPoolExecutor(len(variants)) as builders:
+        list(builders.map(build_variant, variants))
 
 
 @contextlib.contextmanager
@@ -212,7 +217,6 @@ def main() -> int:
     step.add_argument(
         "--arch", help="the GPU's compute capability, such as 90; without it, the CPU's variants only"
     )
-    step.add_argument("--jobs", type=int, default=os.cpu_count())
     step = steps.add_parser("collect", help="other options, such as --seconds=2, go to `pipeline bench`")
     step.add_argument("programs", type=Path)
     step.add_argument("reports", type=Path)
@@ -225,7 +229,7 @@ def main() -> int:
     if arguments.step == "score":
         return 0 if score(arguments.program.resolve(), arguments.reports) else 1
     if arguments.step == "build":
-        build(arguments.programs, arguments.arch, arguments.jobs, rest)
+        build(arguments.programs, arguments.arch, rest)
     else:
         for backend in arguments.backend:
             collect(arguments.programs.resolve(), arguments.reports, backend, rest)

@@ -94,7 +94,7 @@ static void say_growth(const Gap *gap, Part part, Evidence *evidence) {
     if (part == PART_THREADS)
         say(evidence, "On average %.1f threads worked at once, against %.1f.", 1 / us[SLOW], 1 / us[FAST]);
     else if (us[SLOW] > 0)
-        say(evidence, "The time for %s is %s, against %s.", part_name(part), phrase_us(us[SLOW]).text,
+        say(evidence, "It spends %s on %s, against %s.", phrase_us(us[SLOW]).text, part_name(part),
             phrase_us(us[FAST]).text);
     else
         say(evidence, "It loses %s in %s.",
@@ -161,8 +161,9 @@ static void add_unexplained(const Inquiry *inquiry, double share, json_t **outco
     const Part part = largest(open);
     Evidence note = {""};
     if (share >= LEAST_SHARE && open[part] >= share / 3) {
-        say(&note, "No cause %saccounts for %s.", share < 0.995 ? "above " : "", part_name(part));
         say_growth(inquiry->gap, part, &note);
+        say(&note, "%s",
+            share < 0.995 ? "The causes above do not explain that." : "No known cause explains that.");
     }
     if (share >= LEAST_SHARE)
         say(&note, "%s", how_to_settle(inquiry->gap, *note.text ? part : PART_WAITING));

@@ -186,7 +186,7 @@ bool comparison_page(const json_t *comparison, const char *const names[2], Buffe
                          text_at_is(comparison, "overall_verdict", "b-slower");
     for (size_t i = 0; (outcome = comparison_case(comparison, i)) != NULL; i++)
         if (value_at(outcome, "ratio"))
-            draw_case(&page, outcome, has_gap ? comparison_case_differs(outcome) : i == 0);
+            draw_case(&page, outcome, has_gap ? comparison_case_is_news(comparison, outcome) : i == 0);
     draw_ruled_out(&page, comparison);
     draw_facts(&page, "How the environments differ", value_at(comparison, "differences"));
     draw_facts(&page, "Probes and readings", value_at(comparison, "probes"));

@@ -122,6 +122,14 @@ static bool was_named(const json_t *comparison, const json_t *before, const json
     return false;
 }
 
+bool comparison_case_is_news(const json_t *comparison, const json_t *outcome) {
+    const json_t *causes = value_at(outcome, "causes");
+    bool is_news = number_at(outcome, "unexplained_share") > 0.5;
+    for (size_t i = 0; i < json_array_size(causes); i++)
+        is_news = is_news || !was_named(comparison, outcome, json_array_get(causes, i));
+    return is_news && comparison_case_differs(outcome);
+}
+
 bool comparison_rules_out(const json_t *comparison, const json_t *difference) {
     return !was_named(comparison, NULL, difference);
 }
@@ -135,14 +143,13 @@ static void print_explanation(Text *text, const json_t *comparison, const json_t
                phrase_factor(slowdown(outcome)).text, comparison_case_title(outcome),
                text_at(outcome, "case"));
     const json_t *causes = value_at(outcome, "causes");
-    bool is_news = value_at(outcome, "unexplained") != NULL;
+
     for (size_t i = 0; i < json_array_size(causes); i++) {
         const json_t *cause = json_array_get(causes, i);
         text_print(text, "  %4s  %s (%s)\n", phrase_percent(number_at(cause, "share")).text,
                    text_at(cause, "id"), text_at(cause, "confidence"));
         if (was_named(comparison, outcome, cause))
             continue;
-        is_news = true;
         text_paragraph(text, "        Evidence: ", text_at(cause, "evidence"));
         text_paragraph(text, "        Remedy:   ", text_at(cause, "remedy"));
     }
@@ -151,7 +158,7 @@ static void print_explanation(Text *text, const json_t *comparison, const json_t
                    phrase_percent(number_at(outcome, "unexplained_share")).text);
         text_paragraph(text, "        ", text_at(outcome, "unexplained"));
     }
-    if (is_news) {
+    if (comparison_case_is_news(comparison, outcome)) {
         text_print(text, "\n");
         print_stages(text, value_at(outcome, "stages"));
     }

@@ -10,6 +10,8 @@
 void print_backend(const PipelineInfo *info) {
     if (info->why_cpu)
         print_line("back end  %s (%s); no CUDA: %s", info->backend, info->device, info->why_cpu);
+    else if (info->gpu > 0)
+        print_line("back end  %s (%s), device %d", info->backend, info->device, info->gpu);
     else
         print_line("back end  %s (%s)", info->backend, info->device);
     if (info->warning)

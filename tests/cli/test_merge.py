@@ -3,10 +3,13 @@
 import json
 import os
 import re
+from pathlib import Path
 
 import pytest
 
 pytestmark = pytest.mark.cpu
+
+STAND_IN = os.environ.get("PIPELINE_TEST_STAND_IN", "")
 
 
 @pytest.fixture
@@ -131,3 +134,12 @@ def test_auto_asks_slurm(program, stack, monkeypatch, variables, shard):
         assert (manifest["shard"], manifest["shards"]) == shard
     else:
         assert "--shard" in done.stderr
+
+
+@pytest.mark.skipif(not STAND_IN, reason="needs the stand-in driver")
+@pytest.mark.parametrize(("options", "device"), [([], 2), (["--device", 1], 1)])
+def test_the_tasks_of_a_node_take_its_gpus_in_turn(program, stack, options, device):
+    task = {"SLURM_PROCID": 5, "SLURM_LOCALID": 5, "SLURM_NTASKS": 7}
+    node = {"LD_LIBRARY_PATH": Path(STAND_IN).parent, "STAND_IN_DEVICES": 3}
+    done = program.run(stack, "--backend=cuda", "--shard=auto", *options, env=task | node)
+    assert f"device {device}\n" in done.stderr

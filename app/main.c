@@ -24,7 +24,7 @@ const Command command_table[] = {
      "pipeline denoise stack.tif --filter nlm -o clean.tif\n"
      "A wide Gaussian, as float32\n"
      "pipeline denoise stack.tif --filter fft --blur 20 --dtype float32 -o smooth.tif\n",
-     .least_inputs = 1, .most_inputs = 1, .needs_output = true,
+     .least_inputs = 1, .most_inputs = 1, .needs_output = true, .run = command_denoise,
     },
 
     {"info", FOR_INFO, "pipeline info INPUT...",

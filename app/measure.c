@@ -1,49 +1,17 @@
 // The main job.
-#include "app/progress.h"
 #include "app/shard.h"
 #include "app/summary.h"
+#include "app/watch.h"
 #include "app/wording.h"
 #include "platform/console.h"
 #include "platform/record.h"
 
 #include <stdio.h>
 
-enum { SHOWN_RECORDS = 10, MOST_HINTS = 8, LONGEST_HINT = 512 };
-
-// What the user sees of a run while it goes, and what is saved for its end.
-typedef struct {
-    Progress progress;
-    PipelineRecord first_records[SHOWN_RECORDS];
-    size_t record_count;
-    char hints[MOST_HINTS][LONGEST_HINT];
-    size_t hint_count;
-} Watch;
-
 static void keep_first_records(void *context, const PipelineResults *results) {
     Watch *watch = context;
     for (size_t i = 0; i < results->count && watch->record_count < SHOWN_RECORDS; i++)
         watch->first_records[watch->record_count++] = *pipeline_record(results, i);
-}
-
-static void show_progress(void *context, uint64_t frames, double fraction) {
-    progress_update(&((Watch *)context)->progress, frames, fraction);
-}
-
-static void show_problem(void *context, const char *message) {
-    progress_erase(&((Watch *)context)->progress);
-    print_line("pipeline: %s", message);
-}
-
-// Each of many files may bring a hint. The last ones are kept, as they are about the whole run.
-static void keep_hint(void *context, const char *hint) {
-    Watch *watch = context;
-    (void)snprintf(watch->hints[watch->hint_count++ % MOST_HINTS], LONGEST_HINT, "%s", hint);
-}
-
-static void print_hints(const Watch *watch) {
-    for (size_t i = watch->hint_count > MOST_HINTS ? watch->hint_count - MOST_HINTS : 0;
-         i < watch->hint_count; i++)
-        print_line("hint      %s", watch->hints[i % MOST_HINTS]);
 }
 
 static void print_first_records(const Watch *watch, uint64_t total) {
@@ -65,19 +33,10 @@ static void print_first_records(const Watch *watch, uint64_t total) {
 }
 
 static int measure(const Arguments *arguments, Pipeline *pipeline, bool only_first_records) {
-    static Flag interrupted;
-    console_catch_interrupt(&interrupted);
     const bool quiet = arguments->flags.quiet;
-    Watch watch = {.progress = progress_start(quiet)};
-    const PipelineListener listener = {
-        .size = sizeof listener,
-        .context = &watch,
-        .on_results = only_first_records ? keep_first_records : NULL,
-        .on_progress = show_progress,
-        .on_problem = show_problem,
-        .on_hint = quiet ? NULL : keep_hint,
-        .stop = &interrupted.value,
-    };
+    Watch watch;
+    PipelineListener listener = watch_start(&watch, quiet);
+    listener.on_results = only_first_records ? keep_first_records : NULL;
     PipelineError error;
     const bool good =
         pipeline_measure_files(pipeline, arguments->inputs, arguments->input_count, &listener, &error);
@@ -89,7 +48,7 @@ static int measure(const Arguments *arguments, Pipeline *pipeline, bool only_fir
     if (!quiet && summary->is_complete && (summary->frames > 0 || good)) {
         print_backend(pipeline_info(pipeline));
         print_summary(arguments, summary);
-        print_hints(&watch);
+        watch_print_hints(&watch);
     }
     if (summary->earlier_path)
         print_line("pipeline: some input is missing from these results, so the earlier ones are kept as %s",

@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     LOOK_AHEAD = 64,    // files that are opened together, and so the most that the feed keeps open
@@ -167,6 +168,10 @@ const char *feed_source_path(const Feed *feed, size_t source) {
     return feed->sources.items[source].path;
 }
 
+bool feed_source_is_pipe(const Feed *feed, size_t source) {
+    return feed->sources.items[source].is_pipe;
+}
+
 const Source *feed_source(const Feed *feed, size_t source) {
     return &feed->sources.items[source];
 }
@@ -274,6 +279,22 @@ size_t feed_take(Feed *feed, size_t max_frames, size_t max_bytes, FrameRef *fram
         feed->has_next = false;
     }
     return count;
+}
+
+bool feed_duplicate(FrameRef *frames, size_t count, Error *error) {
+    for (size_t i = 0; i < count; i++) {
+        Plane *plane = &frames[i].plane;
+        if (!plane->memory)
+            continue;
+        const Block whole = block_of_plane(plane);
+        uint8_t *copy = malloc((size_t)block_bytes(&whole));
+        if (!copy) {
+            feed_release(NULL, frames, i);
+            return FAIL_NO_MEMORY(error);
+        }
+        plane->memory = memcpy(copy, plane->memory, (size_t)block_bytes(&whole));
+    }
+    return true;
 }
 
 void feed_release(Feed *feed, const FrameRef *frames, size_t count) {

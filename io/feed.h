@@ -58,8 +58,10 @@ typedef struct {
 
 typedef struct {
     Selection selection;
-    int margin;  // also hand out this many of a file's frames before and after the selected ones
-    int threads; // how many may open files ahead of feed_take
+    // If not 0, a file's other frames are handed out too, as margins; of a pipe, at most this many at the
+    // end.
+    int margin;
+    int threads;                // how many may open files ahead of feed_take
     const char *const *outputs; // paths that a folder's listing leaves out
     size_t output_count;
     const Flag *stop; // ends a wait for a pipe; may be NULL
@@ -86,6 +88,7 @@ void feed_close(Feed *feed);
 
 size_t feed_source_count(const Feed *feed);
 const char *feed_source_path(const Feed *feed, size_t source);
+bool feed_source_is_pipe(const Feed *feed, size_t source);
 // Whether feed_take may wait for a pipe.
 bool feed_is_live(const Feed *feed);
 // The part of the work that has been handed out, from 0 to 1, or -1 if that is unknown. Call it as feed_take.
@@ -99,6 +102,9 @@ void feed_start_at(Feed *feed, size_t source, uint64_t frame);
 size_t feed_take(Feed *feed, size_t max_frames, size_t max_bytes, FrameRef *frames);
 // Once for each frame taken, read or not, from any thread.
 void feed_release(Feed *feed, const FrameRef *frames, size_t count);
+
+// Makes copies of frames that were taken independent of those, and to be released too, unless it fails.
+bool feed_duplicate(FrameRef *frames, size_t count, Error *error);
 
 // One for each thread that reads: it holds decoders and scratch memory.
 bool feed_reader_create(Feed *feed, FeedReader **reader, Error *error);

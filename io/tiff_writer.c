@@ -292,10 +292,10 @@ static bool complete_file(TiffWriter *writer, Error *error) {
            whole_file_write_at(writer->file, 0, bytes, header.size, error);
 }
 
-bool tiff_writer_finish(TiffWriter *writer, Finish finish, Error *error) {
+bool tiff_writer_finish(TiffWriter *writer, Finish finish, char *kept, Error *error) {
     bool ok = complete_file(writer, error);
     if (ok) {
-        ok = whole_file_finish(writer->file, finish, NULL, error);
+        ok = whole_file_finish(writer->file, finish, kept, error);
         writer->file = NULL;
     }
     tiff_writer_discard(writer);
@@ -303,5 +303,5 @@ bool tiff_writer_finish(TiffWriter *writer, Finish finish, Error *error) {
 }
 
 bool tiff_writer_commit(TiffWriter *writer, Error *error) {
-    return tiff_writer_finish(writer, FINISH_REPLACE, error);
+    return tiff_writer_finish(writer, FINISH_REPLACE, NULL, error);
 }

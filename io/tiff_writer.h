@@ -20,6 +20,6 @@ bool tiff_writer_add(TiffWriter *writer, const void *samples, int width, int hei
 // Adds rows to the last frame, if there is no compression.
 bool tiff_writer_extend(TiffWriter *writer, const void *samples, int height, Error *error);
 // These three free the writer, as their namesakes in whole_file.h do.
-bool tiff_writer_finish(TiffWriter *writer, Finish finish, Error *error);
+bool tiff_writer_finish(TiffWriter *writer, Finish finish, char *kept, Error *error);
 bool tiff_writer_commit(TiffWriter *writer, Error *error);
 void tiff_writer_discard(TiffWriter *writer);

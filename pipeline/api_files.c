@@ -1,5 +1,6 @@
 // pipeline.h: files.
 #include "pipeline/api.h"
+#include "pipeline/denoised_stack.h"
 #include "pipeline/hints.h"
 
 #include <inttypes.h>
@@ -8,11 +9,12 @@
 
 #define FIRST_LISTENER_SIZE (offsetof(PipelineListener, stop) + sizeof(long *))
 
-// One call of pipeline_measure_files. It stands between the run and the outputs.
+// One call of pipeline_measure_files or pipeline_denoise_file. It stands between the run and the outputs.
 typedef struct {
     Pipeline *pipeline;
     PipelineListener listener;
     Options options; // as the outputs see them
+    bool only_filters;
     Feed *feed;
     Sink outputs;
     Mutex listening;
@@ -45,7 +47,7 @@ static unsigned images_wanted(void *context, uint64_t index) {
 
 static bool format_batch(void *context, const Measured *batch, Error *error) {
     Job *job = context;
-    if (batch->index == 0 && batch->frames > 0 && job->listener.on_hint)
+    if (batch->index == 0 && batch->frames > 0 && job->listener.on_hint && !job->only_filters)
         job->glimpse = glimpse_frame(&job->options, &batch->format, batch->pixels);
     return !job->outputs.format || job->outputs.format(job->outputs.context, batch, error);
 }
@@ -118,12 +120,13 @@ static bool open_feed(Job *job, const char *const *paths, size_t count, Error *e
     const OutputList outputs = outputs_list(&job->options);
     const FeedOptions options = {
         .selection = job->options.selection,
+        .margin = feed_margin(&job->options),
         .threads = engine_facts(job->pipeline->engine)->threads,
         .outputs = outputs.paths,
         .output_count = outputs.count,
         .stop = api_stop_flag(&job->listener),
         .on_problem = on_problem,
-        .on_note = on_hint,
+        .on_note = job->only_filters ? NULL : on_hint,
         .context = job,
     };
     return feed_open(&options, paths, count, &job->feed, error) && keep_sources(job, error) &&
@@ -155,18 +158,41 @@ static void note_rest(Job *job) {
         job->pipeline->summary.rest = store->rest.data;
 }
 
-static bool run_to_outputs(Job *job, ResultsPolicy policy, Error *error) {
+static bool run_to_sink(Job *job, Timeline *replay, RunTotals *run, Error *error) {
+    Pipeline *pipeline = job->pipeline;
+    const Sink sink = {job, images_wanted, format_batch, write_batch, on_problem};
+    const RunControl control = {api_stop_flag(&job->listener), replay};
+    return timing_start(&pipeline->timing, pipeline->engine, error) &&
+           run_feed(pipeline->engine, job->feed, &sink, &control, run, error);
+}
+
+static bool conclude(Job *job, const RunTotals *run, Error *error) {
     Pipeline *pipeline = job->pipeline;
     SummaryStore *store = &pipeline->store;
+    hints_give_noise(&run->noise, on_hint, job);
+    if (!timing_finish(&pipeline->timing, pipeline->engine, run, store->outputs.checksum, &store->profile,
+                       error))
+        return false;
+    pipeline->summary.profile = store->profile.data;
+    pipeline->summary.is_complete = true;
+    return true;
+}
+
+static bool measure(Job *job, const char *const *paths, size_t count, Error *error) {
+    Pipeline *pipeline = job->pipeline;
+    SummaryStore *store = &pipeline->store;
+    const char **results = &job->options.paths.results;
+    const bool to_standard_output = *results && strcmp(*results, "-") == 0;
+    if (to_standard_output)
+        *results = NULL;
     Outputs *outputs = NULL;
-    if (!outputs_open(&job->options, job->feed, policy, run_slot_count(pipeline->engine), &outputs, error))
+    if (!open_feed(job, paths, count, error) ||
+        !outputs_open(&job->options, job->feed, to_standard_output ? RESULTS_AS_ASKED : RESULTS_IF_NAMED,
+                      run_slot_count(pipeline->engine), &outputs, error))
         return false;
     job->outputs = outputs_sink(outputs);
-    const Sink sink = {job, images_wanted, format_batch, write_batch, on_problem};
-    const RunControl control = {api_stop_flag(&job->listener), pipeline->timing.replay};
     RunTotals run = {0};
-    const bool ran = timing_start(&pipeline->timing, pipeline->engine, error) &&
-                     run_feed(pipeline->engine, job->feed, &sink, &control, &run, error);
+    const bool ran = run_to_sink(job, pipeline->timing.replay, &run, error);
     Error later;
     const bool closed =
         outputs_close(outputs, ran, pipeline->summary.problems > 0, &store->outputs, ran ? error : &later);
@@ -178,26 +204,38 @@ static bool run_to_outputs(Job *job, ResultsPolicy policy, Error *error) {
     if (!ran || !closed)
         return false;
     hints_give(&job->options, &job->glimpse, &store->outputs, on_hint, job);
-    if (!timing_finish(&pipeline->timing, pipeline->engine, &run, store->outputs.checksum, &store->profile,
-                       error))
-        return false;
-    pipeline->summary.profile = store->profile.data;
-    pipeline->summary.is_complete = true;
-    return true;
+    return conclude(job, &run, error);
 }
 
-static bool measure(Job *job, const char *const *paths, size_t count, Error *error) {
-    const char **results = &job->options.paths.results;
-    const bool to_standard_output = *results && strcmp(*results, "-") == 0;
-    if (to_standard_output)
-        *results = NULL;
+static bool denoise(Job *job, const char *const *paths, size_t count, Error *error) {
+    Pipeline *pipeline = job->pipeline;
+    DenoisedStack *stack = NULL;
+    job->only_filters = true;
+    job->listener.on_results = NULL;
+    if (!open_feed(job, paths, count, error) ||
+        !denoised_open(&job->options, job->feed, run_slot_count(pipeline->engine), &stack, error))
+        return false;
+    job->outputs = denoised_sink(stack);
+    RunTotals run = {0};
+    const bool ran = run_to_sink(job, NULL, &run, error);
+    if (ran)
+        denoised_give_hints(stack, on_hint, job);
+    Error later;
+    const bool closed = denoised_close(stack, ran && pipeline->summary.problems == 0,
+                                       &pipeline->store.outputs, ran ? error : &later);
+    summarize(pipeline, &run);
+    return ran && closed && conclude(job, &run, error);
+}
+
+typedef bool (*Work)(Job *job, const char *const *paths, size_t count, Error *error);
+
+static bool do_work(Work work, Job *job, const char *const *paths, size_t count, Error *error) {
     if (job->pipeline->oldest_push)
         return FAIL(error, FAULT_USAGE, "receive the results of all pushed frames before measuring files");
     if (job->pipeline->has_run_files)
         timing_restart(&job->pipeline->timing);
     job->pipeline->has_run_files = true;
-    if (!open_feed(job, paths, count, error) ||
-        !run_to_outputs(job, to_standard_output ? RESULTS_AS_ASKED : RESULTS_IF_NAMED, error))
+    if (!work(job, paths, count, error))
         return false;
     if (job->pipeline->summary.problems == 0)
         return true;
@@ -205,17 +243,28 @@ static bool measure(Job *job, const char *const *paths, size_t count, Error *err
     return false;
 }
 
-bool pipeline_measure_files(Pipeline *pipeline, const char *const *paths, size_t count,
-                            const PipelineListener *listener, PipelineError *error) {
+static bool run_job(Work work, Pipeline *pipeline, const char *const *paths, size_t count,
+                    const PipelineListener *listener, PipelineError *error) {
     Error why;
     Job job = {.pipeline = pipeline, .options = pipeline->options};
     api_clear_summary(pipeline);
     mutex_init(&job.listening);
-    const bool good = api_take_listener(listener, &job.listener, &why) && measure(&job, paths, count, &why);
+    const bool good =
+        api_take_listener(listener, &job.listener, &why) && do_work(work, &job, paths, count, &why);
     if (job.feed)
         feed_close(job.feed);
     mutex_destroy(&job.listening);
     return api_finish(good, &why, error);
+}
+
+bool pipeline_measure_files(Pipeline *pipeline, const char *const *paths, size_t count,
+                            const PipelineListener *listener, PipelineError *error) {
+    return run_job(measure, pipeline, paths, count, listener, error);
+}
+
+bool pipeline_denoise_file(Pipeline *pipeline, const char *path, const PipelineListener *listener,
+                           PipelineError *error) {
+    return run_job(denoise, pipeline, &path, 1, listener, error);
 }
 
 const PipelineSummary *pipeline_summary(const Pipeline *pipeline) {

@@ -10,6 +10,8 @@ typedef struct {
     Frames frames;
     Record *records;
     float *images[IMAGE_COUNT]; // in host memory; NULL for those that are not wanted
+    bool only_images;           // it ends after the filter, and has no records
+    bool images_on_gpu;         // instead of in host memory
     bool staged;                // each stage by its own kernel
     int thread;                 // the submitting worker, below EngineFacts.threads
     bool alone;                 // no other worker is busy, so the CPU back end may use every thread
@@ -42,12 +44,23 @@ const Backend *engine_backend(const Engine *engine);
 Timeline *engine_timeline(const Engine *engine);
 // A batch of `frames` with everything but its records, images and thread.
 bool engine_prepare_batch(const Engine *engine, const Frames *frames, Batch *batch, Error *error);
+// Makes only the images of a batch of any length, and waits for them.
+bool engine_make_images(Engine *engine, Batch whole, Error *error);
 // The most frames and bytes in a batch, and how many frames of one format that comes to.
 void engine_batch_limits(const Engine *engine, bool on_gpu, size_t *frames, size_t *bytes);
 size_t engine_batch_frames(const Engine *engine, const FrameFormat *format, bool on_gpu);
 
 // The frames from `first` on, at most `count`, with their records and images.
 Batch batch_part(const Batch *batch, size_t first, size_t count);
+
+// The same with its neighbours as frames, for the stages before the filter.
+Batch batch_with_neighbours(const Batch *batch);
+
+// A batch's images, with lines as rows. The neighbours lie around `gray`.
+typedef struct {
+    const float *gray;
+    float *sharp, *denoised;
+} FilterImages;
 
 static inline size_t batch_lines(const Batch *batch) {
     return batch->frames.count * (size_t)batch->plan.fit.lines;

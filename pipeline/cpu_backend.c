@@ -14,38 +14,51 @@ bool arena_reserve(Arena *arena, size_t bytes, Error *error) {
     return arena->data || FAIL_NO_MEMORY(error);
 }
 
-static size_t bands_per_frame(const CpuJob *job) {
-    return divide_up((size_t)job->batch->plan.fit.lines, (size_t)job->band_lines);
-}
+typedef struct {
+    const CpuJob *job;
+    int lines;
+    size_t per_frame;
+} Bands;
 
 static void run_band(void *context, size_t index, int thread) {
-    const CpuJob *job = context;
-    const int first = (int)(index % bands_per_frame(job)) * job->band_lines;
-    const Band band = {index / bands_per_frame(job),
-                       {first, lesser_int(first + job->band_lines, job->batch->plan.fit.lines)},
+    const Bands *bands = context;
+    const CpuJob *job = bands->job;
+    const int first = (int)(index % bands->per_frame) * job->band_lines;
+    const Band band = {index / bands->per_frame,
+                       {first, lesser_int(first + job->band_lines, bands->lines)},
                        thread,
                        job->backend->workspaces[thread].rows.data};
     job->task(job, &band);
+}
+
+static bool run_bands(const CpuJob *job, size_t frames, int lines, bool shares, Error *error) {
+    CpuBackend *backend = job->backend;
+    const Batch *batch = job->batch;
+    Bands bands = {job, lines, divide_up((size_t)lines, (size_t)job->band_lines)};
+    const size_t count = frames * bands.per_frame;
+    for (int thread = 0; thread < backend->threads; thread++)
+        if ((shares || thread == batch->thread) &&
+            !arena_reserve(&backend->workspaces[thread].rows, job->band_bytes, error))
+            return false;
+    if (shares)
+        pool_run(backend->pool, count, run_band, &bands);
+    else
+        for (size_t index = 0; index < count; index++)
+            run_band(&bands, index, batch->thread);
+    return true;
 }
 
 // Less than this is done sooner than threads wake up.
 enum { LEAST_SHARED_PIXELS = 1 << 18 };
 
 bool cpu_run_bands(const CpuJob *job, Error *error) {
-    CpuBackend *backend = job->backend;
     const Batch *batch = job->batch;
-    const size_t count = batch->frames.count * bands_per_frame(job);
     const bool shares = batch->alone && batch_pixels(batch) >= LEAST_SHARED_PIXELS;
-    for (int thread = 0; thread < backend->threads; thread++)
-        if ((shares || thread == batch->thread) &&
-            !arena_reserve(&backend->workspaces[thread].rows, job->band_bytes, error))
-            return false;
-    if (shares)
-        pool_run(backend->pool, count, run_band, (void *)job);
-    else
-        for (size_t index = 0; index < count; index++)
-            run_band((void *)job, index, batch->thread);
-    return true;
+    return run_bands(job, batch->frames.count, batch->plan.fit.lines, shares, error);
+}
+
+bool cpu_run_heavy_bands(const CpuJob *job, size_t frames, int lines, Error *error) {
+    return run_bands(job, frames, lines, job->batch->alone, error);
 }
 
 Rows cpu_input_rows(const Batch *batch, size_t frame) {
@@ -144,6 +157,8 @@ static void destroy(void *context) {
     for (int thread = 0; backend->workspaces && thread < backend->threads; thread++) {
         memory_release(backend->workspaces[thread].rows.data);
         memory_release(backend->workspaces[thread].images.data);
+        for (int pass = 0; pass < FFT_PASS_COUNT; pass++)
+            free(backend->workspaces[thread].fft[pass].data);
     }
     free(backend->workspaces);
     free(backend);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/cpu/kernels.h"
-#include "pipeline/backend.h"
+#include "pipeline/fft_blur.h"
 #include "platform/pool.h"
 
 // Memory that is kept from batch to batch, and handed out in pieces.
@@ -12,8 +12,14 @@ typedef struct {
 } Arena;
 
 typedef struct {
-    Arena rows;   // for a band
-    Arena images; // for the staged batches that this worker submits
+    FftBlurArgs shape;
+    float *data;
+} CpuFftTables;
+
+typedef struct {
+    Arena rows;                       // for a band
+    Arena images;                     // for the staged batches that this worker submits
+    CpuFftTables fft[FFT_PASS_COUNT]; // likewise
 } CpuWorkspace;
 
 typedef struct {
@@ -47,6 +53,8 @@ struct CpuJob {
 
 // Runs job->task on every band of the batch.
 bool cpu_run_bands(const CpuJob *job, Error *error);
+// The same for bands that are cut another way, and are each worth waking a thread for.
+bool cpu_run_heavy_bands(const CpuJob *job, size_t frames, int lines, Error *error);
 
 // The rows of a frame as they were submitted.
 Rows cpu_input_rows(const Batch *batch, size_t frame);
@@ -59,3 +67,7 @@ size_t cpu_padding(const Plan *plan);
 
 bool cpu_measure_fused(CpuJob job, Error *error);
 bool cpu_measure_staged(CpuJob job, Error *error);
+
+bool cpu_filter_nlm(CpuJob job, FilterImages images, Error *error);
+bool cpu_filter_fft(CpuJob job, FilterImages images, Error *error);
+bool cpu_subtract_background(CpuJob job, float *gray, float *spare, Error *error);

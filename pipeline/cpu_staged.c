@@ -17,16 +17,18 @@ typedef struct {
 
 static Stages carve_stages(const Batch *batch, Carver *carver) {
     const size_t image = batch_pixels(batch) * sizeof(float);
+    const Batch wide = batch_with_neighbours(batch);
+    const size_t wide_image = batch_pixels(&wide) * sizeof(float);
     Stages stages = {.fit = batch->plan.fit};
     stages.fit.gray_type = SAMPLE_F32;
-    stages.transposed = carve(carver, batch->plan.transposes ? batch_bytes(batch) : 0);
-    stages.gray = carve(carver, image);
-    stages.sharp = carve(carver, image);
+    stages.transposed = carve(carver, batch->plan.transposes ? batch_bytes(&wide) : 0);
+    stages.gray = carve(carver, wide_image);
+    stages.sharp = carve(carver, batch->plan.measuring->background > 0 ? wide_image : image);
     stages.denoised = carve(carver, image);
-    stages.normalized = carve(carver, image);
+    stages.normalized = carve(carver, batch->only_images ? 0 : image);
     stages.extremes = carve(carver, batch_lines(batch) * sizeof(Extremes));
     stages.peaks = carve(carver, batch_lines(batch) * (size_t)stages.fit.capacity * sizeof(Peak));
-    stages.clip_levels = carve(carver, batch->frames.count * sizeof(float));
+    stages.clip_levels = carve(carver, wide.frames.count * sizeof(float));
     return stages;
 }
 
@@ -171,6 +173,35 @@ static void hand_out_image(const CpuJob *job, float *image, float *to) {
                                 row_of(stages, to, frame, 0), (size_t)stages->fit.lines * sizeof(float));
 }
 
+// The stages before the filter take in the neighbours too. Afterwards `stages` begins at the batch's own
+// frames.
+static bool make_gray(const CpuJob *job, Error *error) {
+    const Batch *batch = job->batch, wide = batch_with_neighbours(batch);
+    Stages *stages = job->state;
+    CpuJob wide_job = *job;
+    wide_job.batch = &wide;
+    if ((batch->plan.transposes && !run_stage(&wide_job, STAGE_TRANSPOSE, transpose, error)) ||
+        !run_stage(&wide_job, STAGE_RAW_TO_GRAY, raw_to_gray, error))
+        return false;
+    float *wide_gray = stages->gray;
+    const size_t before = (size_t)batch->frames.slab.before;
+    stages->transposed += batch->plan.transposes ? before * frame_bytes(&batch->plan.format) : 0;
+    stages->gray = row_of(stages, wide_gray, before, 0);
+    stages->clip_levels += before;
+    hand_out_image(job, stages->gray, batch->images[IMAGE_GRAY]);
+    return batch->plan.measuring->background == 0 ||
+           cpu_subtract_background(wide_job, wide_gray, stages->sharp, error);
+}
+
+static bool filter(const CpuJob *job, Error *error) {
+    const Stages *stages = job->state;
+    const FilterImages images = {stages->gray, stages->sharp, stages->denoised};
+    const Filter kind = job->batch->plan.measuring->filter;
+    return kind == FILTER_NLM   ? cpu_filter_nlm(*job, images, error)
+           : kind == FILTER_FFT ? cpu_filter_fft(*job, images, error)
+                                : run_stage(job, STAGE_GS_DENOISE, gs_denoise, error);
+}
+
 bool cpu_measure_staged(CpuJob job, Error *error) {
     const Batch *batch = job.batch;
     Arena *arena = &job.backend->workspaces[batch->thread].images;
@@ -184,16 +215,16 @@ bool cpu_measure_staged(CpuJob job, Error *error) {
     job.task = timed_step;
     job.state = &stages;
 
-    if ((batch->plan.transposes && !run_stage(&job, STAGE_TRANSPOSE, transpose, error)) ||
-        !run_stage(&job, STAGE_RAW_TO_GRAY, raw_to_gray, error) ||
-        !run_stage(&job, STAGE_GS_DENOISE, gs_denoise, error) ||
-        !run_stage(&job, STAGE_FIND_MIN_MAX_ROW, find_min_max_row, error) ||
+    if (!make_gray(&job, error) || !filter(&job, error))
+        return false;
+    hand_out_image(&job, stages.denoised, batch->images[IMAGE_DENOISED]);
+    if (batch->only_images)
+        return true;
+    if (!run_stage(&job, STAGE_FIND_MIN_MAX_ROW, find_min_max_row, error) ||
         !run_stage(&job, STAGE_NORMALIZATION, normalization, error) ||
         !run_stage(&job, STAGE_GS_FIT, gs_fit, error) ||
         !run_stage(&job, STAGE_EVALUATE_ERROR, evaluate_error, error))
         return false;
-    hand_out_image(&job, stages.gray, batch->images[IMAGE_GRAY]);
-    hand_out_image(&job, stages.denoised, batch->images[IMAGE_DENOISED]);
     hand_out_image(&job, stages.normalized, batch->images[IMAGE_NORMALIZED]);
     return true;
 }

@@ -162,7 +162,8 @@ static bool prepare_gpu(CudaBackend *backend, const Recipe *recipe, Timeline *ti
     span = span_begin(STAGE_START_KERNELS, 0);
     CuFunction kernel;
     ok = gpu_kernel(backend->gpu, &gpu_image_scan, "scan_u16_aligned", &kernel, error) &&
-         upload_constants(backend, recipe, error);
+         upload_constants(backend, recipe, error) &&
+         (!uses_fft(&recipe->options->measuring) || cufft_load(error));
     span_end(&span, 0, 0);
     timeline_add(timeline, &span);
     gpu_leave(backend->gpu);

@@ -2,10 +2,19 @@
 #pragma once
 
 #include "kernels/cuda/arguments.h"
-#include "pipeline/backend.h"
 #include "pipeline/cuda_timer.h"
+#include "pipeline/fft_blur.h"
+#include "platform/cufft.h"
 #include "platform/memory.h"
 #include "platform/thread.h"
+
+// Kept for as long as the frames have one size.
+typedef struct {
+    FftBlurArgs shape;
+    CuPointer gains;
+    CufftPlan plan;
+    bool has_plan;
+} CudaFft;
 
 // Batches on one stream follow each other, so they can share its memory.
 typedef struct {
@@ -14,6 +23,7 @@ typedef struct {
     CuPointer memory;
     size_t memory_bytes;
     size_t most_bytes; // batches that need more are split
+    CudaFft fft[FFT_PASS_COUNT];
 } CudaStream;
 
 typedef struct {
@@ -36,11 +46,12 @@ struct BackendSlot {
     Timeline *timeline;
 };
 
-// These three need the GPU entered.
+// These four need the GPU entered.
 bool cuda_submit(CudaBackend *backend, BackendSlot *slot, const Batch *batch, Error *error);
 // After a failure: waits until the slot's stream has stopped using the batch's memory.
 void cuda_abandon(BackendSlot *slot);
 void cuda_stream_destroy(CudaStream *stream);
+void cuda_fft_destroy(CudaFft *fft);
 
 // Some frames on their way through one stream. After a failure the steps do nothing, and `ok` stays false.
 typedef struct {
@@ -90,6 +101,10 @@ Image pass_raw_to_gray(CudaPass *pass, const Image *stored, int32_t *frame_tops)
 FitCommon pass_fit_common(CudaPass *pass, const Image *stored, const Image *gray, const int32_t *frame_tops,
                           size_t scratch_floats, size_t *blocks);
 void pass_download_records(CudaPass *pass, const Record *records);
+
+void pass_filter_nlm(CudaPass *pass, FilterImages images);
+void pass_filter_fft(CudaPass *pass, FilterImages images);
+void pass_subtract_background(CudaPass *pass, float *gray);
 
 bool cuda_can_fuse(const Plan *plan);
 void cuda_queue_fused(CudaPass *pass);

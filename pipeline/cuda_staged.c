@@ -10,17 +10,11 @@ static ImageArguments step_from(const CudaPass *pass, const Image *from) {
                             .lines = (int)batch_lines(pass->batch)};
 }
 
-static Image make_image(CudaPass *pass, const char *kernel, ImageArguments arguments) {
-    const Image image = pass_float_image(pass);
-    arguments.to = (float *)image.data;
-    pass_launch_on_lines(pass, kernel, &arguments);
-    return image;
-}
-
-static Image blur(CudaPass *pass, const char *kernel, const Image *from, Blur taps) {
+static void blur(CudaPass *pass, const char *kernel, const Image *from, Blur taps, const Image *to) {
     ImageArguments arguments = step_from(pass, from);
     arguments.blur = taps;
-    return make_image(pass, kernel, arguments);
+    arguments.to = (float *)to->data;
+    pass_launch_on_lines(pass, kernel, &arguments);
 }
 
 // The way round that the input is.
@@ -28,31 +22,81 @@ static void download_image(CudaPass *pass, const Image *image, float *to) {
     if (!to)
         return;
     const void *from = pass->batch->plan.transposes ? pass_transpose(pass, image).data : image->data;
-    PASS_CALL(pass, cuMemcpyDtoHAsync, to, gpu_address(from), batch_pixels(pass->batch) * sizeof(float),
-              pass->stream);
+    const size_t bytes = batch_pixels(pass->batch) * sizeof(float);
+    if (pass->batch->images_on_gpu)
+        PASS_CALL(pass, cuMemcpyDtoDAsync, gpu_address(to), gpu_address(from), bytes, pass->stream);
+    else
+        PASS_CALL(pass, cuMemcpyDtoHAsync, to, gpu_address(from), bytes, pass->stream);
+}
+
+typedef struct {
+    Image stored, gray;
+    const int32_t *tops;
+} GrayFrames;
+
+// The stages before the filter take in the neighbours too. What this returns begins at the batch's own
+// frames.
+static GrayFrames make_gray(CudaPass *pass) {
+    const Batch *batch = pass->batch, wide = batch_with_neighbours(batch);
+    pass->batch = &wide;
+    int32_t *tops = pass_counters(pass, wide.frames.count);
+    const Image stored = pass_stored_frames(pass), gray = pass_raw_to_gray(pass, &stored, tops);
+    GrayFrames own = {stored, gray, tops};
+    if (pass_is_live(pass)) {
+        const size_t before = (size_t)batch->frames.slab.before;
+        own.stored.data = image_row(&stored, before, 0);
+        own.gray.data = image_row(&gray, before, 0);
+        own.tops += before;
+    }
+    pass->batch = batch;
+    if (batch->images[IMAGE_GRAY])
+        pass_stage(pass, STAGE_DOWNLOAD);
+    download_image(pass, &own.gray, batch->images[IMAGE_GRAY]);
+    pass->batch = &wide;
+    if (batch->plan.measuring->background > 0)
+        pass_subtract_background(pass, (float *)gray.data);
+    pass->batch = batch;
+    return own;
+}
+
+static void filter(CudaPass *pass, const Image *gray, const Image *sharp, const Image *denoised) {
+    const FilterImages images = {gray->data, (float *)sharp->data, (float *)denoised->data};
+    const Filter kind = pass->batch->plan.measuring->filter;
+    if (kind == FILTER_NLM) {
+        pass_filter_nlm(pass, images);
+    } else if (kind == FILTER_FFT) {
+        pass_filter_fft(pass, images);
+    } else {
+        pass_stage(pass, STAGE_GS_DENOISE);
+        blur(pass, "GsDenoiseAlong", gray, pass->backend->along, sharp);
+        blur(pass, "GsDenoiseAcross", sharp, pass->backend->across, denoised);
+    }
 }
 
 void cuda_queue_staged(CudaPass *pass) {
     const Batch *batch = pass->batch;
     const FitSettings *settings = &batch->plan.fit;
-    int32_t *frame_tops = pass_counters(pass, batch->frames.count);
-    const Image stored = pass_stored_frames(pass);
-    const Image gray = pass_raw_to_gray(pass, &stored, frame_tops);
-
-    pass_stage(pass, STAGE_GS_DENOISE);
-    const Image sharp = blur(pass, "GsDenoiseAlong", &gray, pass->backend->along);
-    const Image denoised = blur(pass, "GsDenoiseAcross", &sharp, pass->backend->across);
+    const GrayFrames frames = make_gray(pass);
+    const Image sharp = pass_float_image(pass), denoised = pass_float_image(pass);
+    filter(pass, &frames.gray, &sharp, &denoised);
+    if (batch->only_images) {
+        pass_stage(pass, STAGE_DOWNLOAD);
+        download_image(pass, &denoised, batch->images[IMAGE_DENOISED]);
+        return;
+    }
 
     ImageArguments rows = step_from(pass, &denoised);
     rows.extremes = carve(&pass->carver, batch_lines(batch) * sizeof(Extremes));
     pass_stage(pass, STAGE_FIND_MIN_MAX_ROW);
     pass_launch_on_lines(pass, "findMinMaxRow", &rows);
     pass_stage(pass, STAGE_NORMALIZATION);
-    const Image normalized = make_image(pass, "normalization", rows);
+    const Image normalized = pass_float_image(pass);
+    rows.to = (float *)normalized.data;
+    pass_launch_on_lines(pass, "normalization", &rows);
 
     size_t blocks;
     StagedFitArguments fit = {
-        pass_fit_common(pass, &stored, &gray, frame_tops, whole_line_work(settings), &blocks),
+        pass_fit_common(pass, &frames.stored, &frames.gray, frames.tops, whole_line_work(settings), &blocks),
         normalized.data, sharp.data, rows.extremes, NULL};
     fit.peaks = carve(&pass->carver, batch_lines(batch) * (size_t)settings->capacity * sizeof(Peak));
     pass_stage(pass, STAGE_GS_FIT);
@@ -61,7 +105,6 @@ void cuda_queue_staged(CudaPass *pass) {
     pass_launch(pass, &gpu_image_gs_fit, "EvaluateError", blocks, FIT_THREADS, &fit);
 
     pass_download_records(pass, fit.common.records);
-    download_image(pass, &gray, batch->images[IMAGE_GRAY]);
     download_image(pass, &denoised, batch->images[IMAGE_DENOISED]);
     download_image(pass, &normalized, batch->images[IMAGE_NORMALIZED]);
 }

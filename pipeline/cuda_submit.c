@@ -41,6 +41,8 @@ static bool release_memory(CudaStream *stream, Error *error) {
 void cuda_stream_destroy(CudaStream *stream) {
     Error ignored;
     release_memory(stream, &ignored);
+    for (int pass = 0; pass < FFT_PASS_COUNT; pass++)
+        cuda_fft_destroy(&stream->fft[pass]);
     if (stream->handle)
         CUDA_CALL(&ignored, cuStreamDestroy, stream->handle);
 }

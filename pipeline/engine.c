@@ -1,5 +1,6 @@
 #include "pipeline/engine.h"
 
+#include "pipeline/nlm.h"
 #include "pipeline/slot.h"
 
 #include <stdio.h>
@@ -128,6 +129,9 @@ void engine_batch_limits(const Engine *engine, bool on_gpu, size_t *frames, size
 }
 
 size_t engine_batch_frames(const Engine *engine, const FrameFormat *format, bool on_gpu) {
+    const Options *options = engine_options(engine);
+    if (nlm_margin(&options->measuring) > 0 && !options->execution.batch)
+        return nlm_slab_frames(format, engine->facts.is_cuda);
     size_t most, bytes;
     engine_batch_limits(engine, on_gpu, &most, &bytes);
     const size_t pixels = frame_bytes(format),
@@ -139,8 +143,10 @@ size_t engine_batch_frames(const Engine *engine, const FrameFormat *format, bool
 bool engine_prepare_batch(const Engine *engine, const Frames *frames, Batch *batch, Error *error) {
     if (frames->on_gpu && !engine->facts.is_cuda)
         return FAIL(error, FAULT_USAGE, "frames in GPU memory need the CUDA back end");
-    *batch = (Batch){
-        .frames = *frames, .staged = engine_options(engine)->execution.staged, .timeline = engine->timeline};
+    const Options *options = engine_options(engine);
+    *batch = (Batch){.frames = *frames,
+                     .staged = options->execution.staged || !is_fusable(&options->measuring),
+                     .timeline = engine->timeline};
     const uint64_t mode = cpu_enter_ieee_mode();
     const bool ok = plan_create(&engine->recipe, &frames->format, &batch->plan, error);
     cpu_leave_ieee_mode(mode);
@@ -190,7 +196,8 @@ static bool enqueue_in_parts(Engine *engine, const Batch *whole, Error *error) {
 
 bool engine_submit(Engine *engine, const Frames *frames, Record *records, uint64_t *ticket, Error *error) {
     Batch whole;
-    if (!engine_prepare_batch(engine, frames, &whole, error))
+    double noise = 0;
+    if (!engine_prepare_batch(engine, frames, &whole, error) || !take_as_stack(engine, &whole, &noise, error))
         return false;
     whole.records = records;
     whole.alone = true;
@@ -201,8 +208,10 @@ bool engine_submit(Engine *engine, const Frames *frames, Record *records, uint64
 
 bool engine_replay_staged(Engine *engine, const Frames *frames, Timeline *timeline, Error *error) {
     Batch batch;
+    double noise = 0;
     void *records;
     if (!engine_prepare_batch(engine, frames, &batch, error) ||
+        !take_as_stack(engine, &batch, &noise, error) ||
         !engine_allocate(engine, batch_record_bytes(&batch), &records, error))
         return false;
     batch.records = records;

@@ -28,6 +28,14 @@ void engine_set_timeline(Engine *engine, Timeline *timeline);
 bool engine_allocate(Engine *engine, size_t bytes, void **memory, Error *error);
 void engine_release(Engine *engine, void *memory);
 
+// For --filter nlm: where frames stand in their stack. Zeroed, they are one whole stack.
+typedef struct {
+    int before, after;   // frames on both sides of them in memory, which serve only as neighbours
+    int period;          // this many stacks take turns, frame by frame
+    int phase;           // the one of them that the first frame or neighbour is of
+    const double *noise; // of each of them
+} SlabLayout;
+
 // Frames in memory. They are taken as they are: of the selection only the channel mix applies, and the
 // region's corner, which is added to positions.
 typedef struct {
@@ -39,6 +47,7 @@ typedef struct {
     bool on_gpu;
     bool after_stream; // read them only after the work that `stream` holds now
     CuStream stream;
+    SlabLayout slab;
 } Frames;
 
 size_t engine_records_per_frame(const Engine *engine, const FrameFormat *format);
@@ -47,6 +56,9 @@ size_t engine_records_per_frame(const Engine *engine, const FrameFormat *format)
 // stay until engine_wait has returned for this ticket or a later one. One thread at a time.
 bool engine_submit(Engine *engine, const Frames *frames, Record *records, uint64_t *ticket, Error *error);
 bool engine_wait(Engine *engine, uint64_t ticket, Error *error);
+
+// Only filters: `denoised` gets the frames as floats without gaps, in GPU memory if they are there.
+bool engine_denoise(Engine *engine, const Frames *frames, float *denoised, Error *error);
 
 // Runs `frames` through each stage's own kernel, one stage at a time, and times them into `timeline`.
 bool engine_replay_staged(Engine *engine, const Frames *frames, Timeline *timeline, Error *error);

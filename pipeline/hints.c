@@ -1,5 +1,7 @@
 #include "pipeline/hints.h"
 
+#include "io/decimal.h"
+
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -188,4 +190,19 @@ void hints_give(const Options *options, const Glimpse *glimpse, const OutputTota
                           : "the line seems to be dark on a bright ground: try --invert");
     else
         hint_at_statuses(options, glimpse, totals, give, context);
+}
+
+void hints_give_noise(const NoiseFound *noise, void (*give)(void *context, const char *hint), void *context) {
+    if (noise->count > 0 && noise->least == 0)
+        give(context, noise->greatest == 0
+                          ? "no noise was found; to filter all the same, give --noise"
+                          : "in some files or channels no noise was found; --noise sets it for all");
+    if (noise->greatest == 0)
+        return;
+    char least[DECIMAL_ROOM + 1], greatest[DECIMAL_ROOM + 1], text[128 + 2 * DECIMAL_ROOM];
+    *decimal_number(least, noise->least) = *decimal_number(greatest, noise->greatest) = '\0';
+    const bool differs = noise->least < noise->greatest;
+    (void)snprintf(text, sizeof text, "the noise was estimated at %s%s%s gray levels; --noise sets it", least,
+                   differs ? " to " : "", differs ? greatest : "");
+    give(context, text);
 }

@@ -13,3 +13,5 @@ typedef struct {
 Glimpse glimpse_frame(const Options *options, const FrameFormat *format, const void *pixels);
 void hints_give(const Options *options, const Glimpse *glimpse, const OutputTotals *totals,
                 void (*give)(void *context, const char *hint), void *context);
+// What --filter nlm took the noise to be, if it estimated it.
+void hints_give_noise(const NoiseFound *noise, void (*give)(void *context, const char *hint), void *context);

@@ -100,7 +100,7 @@ static bool write_tiff(Map *map, Finish finish, Error *error) {
                              : tiff_writer_extend(writer, row, 1, error));
         }
     if (ok)
-        return tiff_writer_finish(writer, finish, error);
+        return tiff_writer_finish(writer, finish, NULL, error);
     tiff_writer_discard(writer);
     return false;
 }

@@ -95,6 +95,13 @@ static bool check_writable(const char *path, Error *error) {
     return ok;
 }
 
+bool outputs_check_tiff_run(const Options *options, const Feed *feed, Error *error) {
+    const OutputPaths *paths = &options->paths;
+    return guard_files(options, feed, paths->results, error) &&
+           check_image_name("-o", paths->results, true, false, error) &&
+           check_writable(paths->report, error) && check_writable(paths->trace, error);
+}
+
 static bool open_images(Outputs *outputs, Error *error) {
     const OutputPaths *paths = &outputs->options->paths;
     const TiffWriterOptions floats = {.bits = 32, .is_float = true};
@@ -257,7 +264,7 @@ bool outputs_close(Outputs *outputs, bool complete, bool had_problems, OutputTot
     bool ok = finish_results(outputs, complete, had_problems, totals, error);
     for (int image = 0; image < IMAGE_COUNT && totals->frames > 0; image++)
         if (outputs->images[image]) {
-            ok &= tiff_writer_finish(outputs->images[image], finish, ok ? error : &later);
+            ok &= tiff_writer_finish(outputs->images[image], finish, NULL, ok ? error : &later);
             outputs->images[image] = NULL;
         }
     if (outputs->map && totals->frames > 0) {

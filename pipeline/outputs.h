@@ -37,6 +37,8 @@ void outputs_fields(OutputPaths *paths, const char **fields[OUTPUT_KINDS]);
 // file as another output.
 bool outputs_open(const Options *options, const Feed *feed, ResultsPolicy policy, int slots,
                   Outputs **outputs, Error *error);
+// The same checks for a run whose -o is a TIFF.
+bool outputs_check_tiff_run(const Options *options, const Feed *feed, Error *error);
 // All but `on_problem`.
 Sink outputs_sink(Outputs *outputs);
 // Gives complete outputs their names. Otherwise it keeps what is done under a name that says it is partial,

@@ -161,7 +161,11 @@ typedef struct {
 // standard output. If an input could not be read it measures the rest and then fails. `listener` may be NULL.
 PIPELINE_API bool pipeline_measure_files(Pipeline *pipeline, const char *const *paths, size_t count,
                                          const PipelineListener *listener, PipelineError *error);
-// Of the last pipeline_measure_files, also after a failure. It lasts until the next.
+// Filters a file, or a folder's files one after the other, and writes the frames as TIFF to the option
+// `output`. The summary's checksum is that of their samples. The listener gets no results.
+PIPELINE_API bool pipeline_denoise_file(Pipeline *pipeline, const char *path,
+                                        const PipelineListener *listener, PipelineError *error);
+// Of the last of these two calls, also after a failure. It lasts until the next.
 PIPELINE_API const PipelineSummary *pipeline_summary(const Pipeline *pipeline);
 
 // Timings ---------------------------------------------------------------------------------------------------

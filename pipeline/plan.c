@@ -59,6 +59,7 @@ bool recipe_create(const Options *options, Recipe *recipe, Error *error) {
                        .gray = options->selection.channel.kind == CHANNEL_RED_GREEN ? red_minus_green : luma};
     if (!blur_create(blur_of(&options->measuring, false), &recipe->along, error) ||
         !blur_create(blur_of(&options->measuring, true), &recipe->across, error) ||
+        !blur_create(options->measuring.background, &recipe->background, error) ||
         !corrections_load(options, &recipe->gray, &recipe->corrected, error)) {
         recipe_destroy(recipe);
         return false;
@@ -71,6 +72,7 @@ bool recipe_create(const Options *options, Recipe *recipe, Error *error) {
 void recipe_destroy(Recipe *recipe) {
     blur_destroy(recipe->along);
     blur_destroy(recipe->across);
+    blur_destroy(recipe->background);
     corrections_free(&recipe->gray);
     *recipe = (Recipe){0};
 }
@@ -122,11 +124,13 @@ bool plan_create(const Recipe *recipe, const FrameFormat *format, Plan *plan, Er
         return FAIL(error, FAULT_INPUT, "%s has frames of %dx%d, but the frames to correct are %dx%d",
                     measuring->dark ? measuring->dark : measuring->flat, corrected->width, corrected->height,
                     format->width, format->height);
-    *plan = (Plan){.format = *format,
+    *plan = (Plan){.measuring = measuring,
+                   .format = *format,
                    .transposes = measuring->axis == AXIS_COLUMNS,
                    .converts = format->channels > 1 || recipe->gray.dark,
                    .along = recipe->along,
                    .across = recipe->across,
+                   .background = recipe->background,
                    .gray = recipe->gray};
     plan->fit = fit_settings(recipe, format, plan);
     return true;

@@ -8,7 +8,7 @@
 // What holds for every frame of a run.
 typedef struct {
     const Options *options;
-    Blur along, across;
+    Blur along, across, background;
     float along_noise, across_noise; // the share of white noise's variance that each blur leaves
     GraySettings gray;               // its corrections have lines as rows
     FrameFormat corrected;           // the size of the frames that the corrections fit
@@ -16,10 +16,11 @@ typedef struct {
 
 // What holds for frames of one format. Its addresses are in host memory.
 typedef struct {
+    const Measuring *measuring;
     FrameFormat format;
     bool transposes; // lines are columns
     bool converts;   // gray is not just the stored sample
-    Blur along, across;
+    Blur along, across, background;
     GraySettings gray;
     FitSettings fit; // `gray_type` is for the fused path
 } Plan;
@@ -29,6 +30,11 @@ void recipe_destroy(Recipe *recipe);
 
 // Fails if the corrections are of another size.
 bool plan_create(const Recipe *recipe, const FrameFormat *format, Plan *plan, Error *error);
+// The other filters have only stages of their own.
+static inline bool is_fusable(const Measuring *measuring) {
+    return measuring->filter == FILTER_GAUSS && measuring->background == 0;
+}
+
 size_t records_per_frame(const Measuring *measuring, const FrameFormat *format);
 
 // The taps of scipy.ndimage.gaussian_filter, the same on every platform. blur_destroy frees them.

@@ -9,6 +9,7 @@
 
 // Large frames get fewer slots, so that the ring stays within this.
 #define RING_BYTES ((size_t)2 << 30)
+enum { GPU_SLABS = 3 };
 
 typedef struct Run Run;
 
@@ -27,11 +28,13 @@ struct Run {
     RunTotals *totals;
     Slot *slots;
     Worker *workers;
+    bool is_one_by_one; // each batch has all the threads
     Error last_problem; // the writer's
 
     Mutex feed_mutex; // guards the feed and this group
     uint64_t next_take;
     Buffer pending; // FrameRefs that have been taken and wait for a slot
+    Slabs *slabs;   // in their place, for --filter nlm
     size_t pending_first, frame_limit;
     bool feed_ended, interrupted;
 
@@ -81,31 +84,49 @@ static void limit_slots(Run *run, size_t limit) {
 
 typedef enum { TAKEN, TAKE_ENDED, TAKE_LATER, TAKE_FAILED } Take;
 
+static bool look_ahead(Run *run, Slab *slab, Error *error) {
+    if (run->slabs)
+        return slabs_look(run->slabs, run->frame_limit, slab, error);
+    *slab = (Slab){0};
+    if (!pending_count(run) && !take_pending(run, error))
+        return false;
+    if (!pending_count(run))
+        return true;
+    slab->frames = (const FrameRef *)run->pending.data + run->pending_first;
+    size_t count = engine_batch_frames(run->engine, &slab->frames->format, false);
+    count = count < pending_count(run) ? count : pending_count(run);
+    slab->count = count < run->frame_limit ? count : run->frame_limit;
+    return true;
+}
+
 // Short of memory, batches shrink; and where not even one frame fits, the run goes on with fewer slots.
 static Take fit_into_slot(Run *run, Slot *slot, Error *error) {
-    const FrameRef *frames = (const FrameRef *)run->pending.data + run->pending_first;
     const Sink *sink = run->sink;
-    size_t count = engine_batch_frames(run->engine, &frames->format, false);
-    count = count < pending_count(run) ? count : pending_count(run);
-    count = count < run->frame_limit ? count : run->frame_limit;
-    slot->images_wanted = sink->images_wanted ? sink->images_wanted(sink->context, run->next_take) : 0;
-    while (!slot_reserve(slot, run->engine, &frames->format, count, error)) {
-        slot_release_memory(slot, run->engine);
-        if (error->fault != FAULT_MEMORY || (count == 1 && slot == run->slots))
+    Slab slab;
+    for (;;) {
+        if (!look_ahead(run, &slab, error))
             return TAKE_FAILED;
-        if (count == 1) {
+        if (!slab.count)
+            return TAKE_ENDED;
+        slot->images_wanted = sink->images_wanted ? sink->images_wanted(sink->context, run->next_take) : 0;
+        if (slot_reserve(slot, run->engine, &slab, error))
+            break;
+        slot_release_memory(slot, run->engine);
+        if (error->fault != FAULT_MEMORY || (slab.count == 1 && slot == run->slots))
+            return TAKE_FAILED;
+        if (slab.count == 1) {
             limit_slots(run, (size_t)(slot - run->slots));
             return TAKE_LATER;
         }
-        run->frame_limit = count /= 2;
+        run->frame_limit = slab.count / 2;
     }
     limit_slots(run, 2 + RING_BYTES / slot->pixels.size);
-    slot->frames.size = 0;
-    if (!buffer_append(&slot->frames, frames, count * sizeof *frames, error))
+    if (!slot_take(slot, &slab, error))
         return TAKE_FAILED;
-    run->pending_first += count;
-    slot->measured.format = frames->format;
-    slot->measured.frames = count;
+    if (run->slabs)
+        slabs_pass(run->slabs, &slab);
+    else
+        run->pending_first += slab.count;
     slot->measured.progress = feed_progress(run->feed);
     run->next_take++;
     return TAKEN;
@@ -116,12 +137,8 @@ static Take take_batch(Run *run, Slot *slot, Error *error) {
     const Flag *stop = run->control->stop;
     Take take = TAKE_ENDED;
     slot->measured = (Measured){.index = run->next_take, .slot = (int)(slot - run->slots)};
-    if (!run->feed_ended && !(stop && flag_get(stop))) {
-        if (!pending_count(run) && !take_pending(run, error))
-            take = TAKE_FAILED;
-        else if (pending_count(run))
-            take = fit_into_slot(run, slot, error);
-    }
+    if (!run->feed_ended && !(stop && flag_get(stop)))
+        take = fit_into_slot(run, slot, error);
     if (take == TAKE_ENDED && !run->feed_ended)
         run->interrupted = stop && flag_get(stop);
     run->feed_ended = take == TAKE_ENDED || take == TAKE_FAILED;
@@ -145,13 +162,12 @@ static void add_worker(Run *run) {
 
 static bool read_and_submit(Worker *worker, Slot *slot, Error *error) {
     Run *run = worker->run;
-    const size_t taken = slot->measured.frames;
-    const bool alone = slot->measured.index == 0 && slot->measured.progress >= 1;
+    const bool alone = run->is_one_by_one || (slot->measured.index == 0 && slot->measured.progress >= 1);
     if (!alone)
         add_worker(run);
     const bool was_read = (worker->reader || feed_reader_create(run->feed, &worker->reader, error)) &&
                           slot_read(slot, run->engine, worker->reader, worker->index, error);
-    feed_release(run->feed, slot_frames(slot), taken);
+    feed_release(run->feed, (const FrameRef *)slot->frames.data, slot->frames.size / sizeof(FrameRef));
     return was_read && slot_submit(slot, run->engine, run->feed, worker->index, alone, error);
 }
 
@@ -321,6 +337,17 @@ static void run_workers(Run *run) {
     mutex_destroy(&run->feed_mutex);
 }
 
+// A slab holds many frames and takes long, so a few keep a GPU busy, and one all of a CPU.
+static bool prepare_slabs(Run *run, Error *error) {
+    const Measuring *measuring = &engine_options(run->engine)->measuring;
+    const bool is_cuda = engine_facts(run->engine)->is_cuda;
+    if (measuring->filter != FILTER_NLM)
+        return true;
+    run->is_one_by_one = !is_cuda;
+    run->slot_limit = lesser_int(run->slot_limit, is_cuda ? GPU_SLABS : 1);
+    return slabs_open(run->engine, run->feed, &run->totals->noise, &run->slabs, error);
+}
+
 bool run_feed(Engine *engine, Feed *feed, const Sink *sink, const RunControl *control, RunTotals *totals,
               Error *error) {
     const double start = clock_now();
@@ -338,7 +365,11 @@ bool run_feed(Engine *engine, Feed *feed, const Sink *sink, const RunControl *co
                .failed_index = UINT64_MAX};
     if (!run.workers)
         return FAIL_NO_MEMORY(error);
-    run_workers(&run);
+    if (prepare_slabs(&run, &run.error))
+        run_workers(&run);
+    else
+        run.failed_index = 0;
+    slabs_close(run.slabs);
     free(run.workers);
     totals->seconds = clock_now() - start;
     if (run.failed_index != UINT64_MAX) {
@@ -347,5 +378,5 @@ bool run_feed(Engine *engine, Feed *feed, const Sink *sink, const RunControl *co
     }
     if (run.interrupted)
         return FAIL(error, FAULT_INTERRUPTED, "interrupted");
-    return !control->replay || replay(&run, error);
+    return !control->replay || !is_fusable(&engine_options(engine)->measuring) || replay(&run, error);
 }

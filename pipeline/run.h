@@ -18,6 +18,9 @@ typedef struct {
     double progress;          // feed_progress after this batch
 } Measured;
 
+// Among the images wanted: the batch ends with them, and has no records.
+enum { ONLY_IMAGES = 1 << IMAGE_COUNT };
+
 typedef struct {
     void *context;
     // Bits 1 << StageImage: the images to bring back for this batch. May be NULL.
@@ -35,12 +38,21 @@ typedef struct {
     Timeline *replay; // if not NULL, one batch is replayed into it after the run, stage by stage
 } RunControl;
 
+// The estimates for --filter nlm, one for each file or channel.
+typedef struct {
+    uint64_t count;
+    double least, greatest;
+} NoiseFound;
+
 typedef struct {
     uint64_t frames, bytes; // that reached the sink
     double seconds;         // without the replay
     int batch_frames;       // the largest batch
+    NoiseFound noise;
 } RunTotals;
 
+// The FeedOptions.margin that a run needs.
+int feed_margin(const Options *options);
 int run_slot_count(const Engine *engine);
 // After a failure, the sink has had an unbroken first part of the results, and `totals` counts it.
 bool run_feed(Engine *engine, Feed *feed, const Sink *sink, const RunControl *control, RunTotals *totals,

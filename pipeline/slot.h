@@ -2,7 +2,7 @@
 #pragma once
 
 #include "pipeline/backend.h"
-#include "pipeline/run.h"
+#include "pipeline/slabs.h"
 #include "platform/memory.h"
 
 // From engine_allocate.
@@ -16,7 +16,9 @@ typedef enum { SLOT_FREE, SLOT_BUSY, SLOT_SUBMITTED, SLOT_READY } SlotState;
 typedef struct {
     SlotState state;
     BackendSlot *backend;
-    Buffer frames;   // FrameRefs
+    Buffer frames; // FrameRefs, with the neighbours
+    SlabLayout slab;
+    Buffer noise;    // the slab's
     Buffer problems; // Errors of frames that could not be read
     HostBlock pixels, records, images[IMAGE_COUNT];
     unsigned images_wanted;
@@ -29,11 +31,13 @@ typedef struct {
 Slot *engine_ring(Engine *engine);
 
 static inline FrameRef *slot_frames(const Slot *slot) {
-    return (FrameRef *)slot->frames.data;
+    return (FrameRef *)slot->frames.data + slot->slab.before;
 }
 
-// Makes room for `frames` frames of `format`, with their records and the wanted images.
-bool slot_reserve(Slot *slot, Engine *engine, const FrameFormat *format, size_t frames, Error *error);
+// Makes room for the frames, with their records and the wanted images.
+bool slot_reserve(Slot *slot, Engine *engine, const Slab *slab, Error *error);
+// Those of slot->frames are then the caller's to release.
+bool slot_take(Slot *slot, const Slab *slab, Error *error);
 void slot_release_memory(Slot *slot, Engine *engine);
 void slot_destroy(Slot *slot, Engine *engine);
 

@@ -1,6 +1,7 @@
 #include "io/read/cursor.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -38,10 +39,9 @@ static void set_range(Cursor *cursor, Share share) {
     cursor->first = pass_chosen(cursor, most_of((uint64_t)range.first, share.from_frame), share.first);
     if (share.end != UINT64_MAX)
         cursor->end = pass_chosen(cursor, cursor->first, share.end - share.first);
-    cursor->lowest = least_of(cursor->first, UINT32_MAX);
-    cursor->margin_left = cursor->options->margin;
-    for (int margin = cursor->options->margin; margin > 0 && cursor->lowest > 0;)
-        margin -= is_chosen(cursor, --cursor->lowest);
+    const int margin = cursor->options->margin;
+    cursor->lowest = margin ? 0 : least_of(cursor->first, UINT32_MAX);
+    cursor->margin_left = margin && !cursor->source->is_pipe ? INT_MAX : margin;
 }
 
 static void break_stack(Stack *stack, const Error *cause) {
@@ -182,7 +182,7 @@ static void update_progress(Cursor *cursor, const FrameRef *frame) {
     const uint64_t end =
         known > stack->passed || !stack->next_run ? least_of(known, cursor->end) : cursor->end;
     double part =
-        (double)(stack->passed - cursor->lowest) / (double)most_of(end - least_of(end, cursor->lowest), 1);
+        (double)(stack->passed - cursor->first) / (double)most_of(end - least_of(end, cursor->first), 1);
     if (end > UINT32_MAX) {
         const double position = (double)frame->plane.offset / (double)most_of(stack->window.facts.size, 1);
         if (!cursor->has_frames)
@@ -206,7 +206,7 @@ static bool admit(Cursor *cursor, uint64_t number, bool is_good, FrameRef *frame
     frame->is_margin = number < cursor->first || number >= cursor->end;
     cursor->margin_left -= number >= cursor->end;
     is_good = is_good && select_pixels(cursor, frame, cause);
-    if (is_good)
+    if (is_good && !frame->is_margin)
         update_progress(cursor, frame);
     else if (!frame->is_margin)
         note_bad_frame(cursor, number, cause);

@@ -1,8 +1,10 @@
 // The CPU's kernels, one table for each instruction set. All tables give the same bits.
 #pragma once
 
+#include "kernels/fft_blur.h"
 #include "kernels/gs_denoise.h"
 #include "kernels/line.h"
+#include "kernels/nlm.h"
 #include "platform/cpu.h"
 #include "platform/record.h"
 
@@ -44,6 +46,10 @@ typedef struct {
                           int y, Record *records);
     bool (*measure_highest_peak)(const FitSettings *settings, const Line *line, uint32_t frame, int y,
                                  Record *record);
+    // The tile that begins at (x, y) and at this one of the frames to filter, with NLM_SCRATCH_FLOATS.
+    void (*nlm_tile)(const NlmArgs *args, int x, int y, int frame, float *scratch);
+    // FFT_CPU_LINES lines, with that many floats of scratch memory for each sample of a block.
+    void (*fft_blur_lines)(const FftBlurArgs *args, int frame, int first_line, float *scratch);
 } CpuKernels;
 
 // `simd` must be one that cpu_supports.
@@ -54,6 +60,8 @@ CpuKernels cpu_kernels(Simd simd);
     void add_raw_to_gray_##set(CpuKernels *kernels);                                                         \
     void add_gs_denoise_##set(CpuKernels *kernels);                                                          \
     void add_gs_fit_##set(CpuKernels *kernels);                                                              \
+    void add_nlm_##set(CpuKernels *kernels);                                                                 \
+    void add_fft_blur_##set(CpuKernels *kernels);                                                            \
     void add_transpose_##set(CpuKernels *kernels)
 
 DECLARE_KERNELS(scalar);

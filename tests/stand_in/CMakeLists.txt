@@ -45,6 +45,17 @@ else()
   set_target_properties(stand_in PROPERTIES OUTPUT_NAME libcuda SUFFIX .so.1)
 endif()
 
+add_library(stand_in_cufft MODULE cufft.c)
+target_link_libraries(stand_in_cufft PRIVATE pipeline_core)
+add_dependencies(stand_in stand_in_cufft)
+set_target_properties(stand_in_cufft PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY "$<1:${CMAKE_CURRENT_BINARY_DIR}>")
+if(WIN32)
+  set_target_properties(stand_in_cufft PROPERTIES OUTPUT_NAME cufft64_12)
+  target_link_options(stand_in_cufft PRIVATE -static)
+else()
+  set_target_properties(stand_in_cufft PROPERTIES OUTPUT_NAME libcufft SUFFIX .so.12)
+endif()
+
 add_executable(self_check self_check.c)
 target_link_libraries(self_check PRIVATE pipeline_core)
 

@@ -115,7 +115,7 @@ static void margins_stay_inside_their_file(void **state) {
     take_selection((Selection){.frames = {3, 5}}, 2, &taken);
     const FrameRef *frame = taken.frames;
     for (size_t file = 0; file < FILES; file++)
-        for (int number = 1; number < 7 && number < frames_of(file); number++, frame++) {
+        for (int number = 0; number < frames_of(file); number++, frame++) {
             assert_true(frame->source == file && frame->frame == (uint32_t)number);
             assert_int_equal(frame->is_margin, number < 3 || number >= 5);
         }

@@ -1,0 +1,167 @@
+// Non-local means for one tile, which stays in the first-level cache. kernels/nlm.h fixes the order of the
+// sums.
+#include "kernels/nlm.h"
+
+#include "kernels/cpu/kernels.h"
+#include "kernels/cpu/wide.h"
+
+enum { COLUMNS = NLM_LANES, ROWS = NLM_CPU_ROWS, FRAMES = NLM_CPU_FRAMES, PITCH = NLM_CPU_PITCH };
+enum { FRAME_CELLS = ROWS * COLUMNS, MAX_DEEP = FRAMES + MAX_PATCH - 1 };
+// A weight is a long chain of operations, so this many vectors are worked on side by side.
+enum { CHAINS = 8 };
+
+// Frame by frame and row by row. The lanes at both ends of a row are not filtered: their patches reach into
+// the next row, and what they hold has no meaning.
+typedef struct {
+    _Alignas(64) float sums[(MAX_DEEP + 2) * FRAME_CELLS]; // of squared differences, after one spare frame
+    float differences[MAX_DEEP * FRAME_CELLS];
+    float pull[FRAMES * FRAME_CELLS], weights[FRAMES * FRAME_CELLS];
+    int frames, deep; // without and with the patch's margin
+} Tile;
+
+// A copy of a part of the slab, with the borders mirrored: frames of `tall` rows of PITCH voxels.
+typedef struct {
+    float *voxels;
+    int tall;
+} Box;
+
+static void copy_box(const NlmArgs *args, int left, int top, int front, int deep, Box box) {
+    float *to = box.voxels;
+    for (int k = 0; k < deep; k++) {
+        const float *frame = nlm_frame(args, front + k);
+        for (int j = 0; j < box.tall; j++, to += PITCH) {
+            const float *row = frame + (ptrdiff_t)mirrored(top + j, args->height) * args->width;
+            if (left >= 0 && left + PITCH <= args->width) {
+                memcpy(to, row + left, PITCH * sizeof *to);
+                continue;
+            }
+            for (int i = 0; i < PITCH; i++)
+                to[i] = row[mirrored(left + i, args->width)];
+        }
+    }
+}
+
+INLINE Wide difference_at(const float *here, const float *there, ptrdiff_t row) {
+    return wide_sub(wide_load(there + row * PITCH), wide_load(here + row * PITCH));
+}
+
+// With `three_deep` it also adds the sums of the two frames before, which saves the usual patch a pass.
+INLINE void sum_along_y(int size, bool three_deep, Box own, Box other, Tile *tile) {
+    const int deep = tile->deep;
+    for (int x = 0; x < COLUMNS; x += WIDE) {
+        Wide last[ROWS], last_two[ROWS];
+        UNROLL for (int row = 0; row < ROWS; row++) last[row] = last_two[row] = wide_set(0);
+        for (ptrdiff_t k = 0; k < deep; k++) {
+            const float *here = own.voxels + k * own.tall * PITCH + x;
+            const float *there = other.voxels + k * other.tall * PITCH + x;
+            // All loads come before the stores, so that the rows can share their differences.
+            Wide sums[ROWS], middles[ROWS];
+            UNROLL for (int row = 0; row < ROWS; row++) {
+                sums[row] = wide_mul(difference_at(here, there, row), difference_at(here, there, row));
+                for (int j = row + 1; j < row + size; j++)
+                    sums[row] =
+                        wide_fused(difference_at(here, there, j), difference_at(here, there, j), sums[row]);
+                middles[row] = difference_at(here, there, row + size / 2);
+            }
+            UNROLL for (ptrdiff_t row = 0; row < ROWS; row++) {
+                const ptrdiff_t cell = k * FRAME_CELLS + row * COLUMNS + x;
+                wide_store(tile->sums + FRAME_CELLS + cell,
+                           three_deep ? wide_add(last_two[row], sums[row]) : sums[row]);
+                wide_store(tile->differences + cell, middles[row]);
+                last_two[row] = wide_add(last[row], sums[row]);
+                last[row] = sums[row];
+            }
+        }
+    }
+}
+
+// In place: each sum goes to the last of its frames.
+INLINE void sum_along_z(int size, Tile *tile) {
+    for (ptrdiff_t first = (ptrdiff_t)(tile->frames + 1) * FRAME_CELLS; first > FRAME_CELLS;) {
+        first -= (ptrdiff_t)CHAINS * WIDE;
+        UNROLL for (ptrdiff_t i = 0; i < CHAINS; i++) {
+            float *sums = tile->sums + first + i * WIDE;
+            Wide sum = wide_load(sums);
+            for (ptrdiff_t k = 1; k < size; k++)
+                sum = wide_add(sum, wide_load(sums + k * FRAME_CELLS));
+            wide_store(sums + (ptrdiff_t)(size - 1) * FRAME_CELLS, sum);
+        }
+    }
+}
+
+INLINE void add_weighted(int size, const NlmArgs *args, Tile *tile) {
+    const Wide slope = wide_set(args->slope), allowance = wide_set(args->allowance);
+    const float *sums = tile->sums + (args->patch[2] * FRAME_CELLS - size / 2);
+    const float *differences = tile->differences + (ptrdiff_t)(args->patch[2] / 2) * FRAME_CELLS;
+    const int cells = tile->frames * FRAME_CELLS;
+    for (ptrdiff_t first = 0; first < cells; first += (ptrdiff_t)CHAINS * WIDE) {
+        Wide weights[CHAINS];
+        UNROLL for (ptrdiff_t i = 0; i < CHAINS; i++) weights[i] = wide_load(sums + first + i * WIDE);
+        for (int x = 1; x < size; x++) {
+            UNROLL for (ptrdiff_t i = 0; i < CHAINS; i++) weights[i] =
+                wide_add(weights[i], wide_load(sums + first + i * WIDE + x));
+        }
+        UNROLL for (int i = 0; i < CHAINS; i++) weights[i] =
+            wide_lesser(wide_set(0), wide_fused(weights[i], slope, allowance));
+        UNROLL for (int i = 0; i < CHAINS; i++) weights[i] = wide_exp2(weights[i]);
+        UNROLL for (ptrdiff_t i = 0; i < CHAINS; i++) {
+            const ptrdiff_t cell = first + i * WIDE;
+            const Wide pull = wide_load(tile->pull + cell);
+            wide_store(tile->pull + cell, wide_fused(weights[i], wide_load(differences + cell), pull));
+            wide_store(tile->weights + cell, wide_add(wide_load(tile->weights + cell), weights[i]));
+        }
+    }
+}
+
+// Gives `pass` the usual sizes as constants, so that its inner loops are unrolled.
+#define WITH_SIZE(pass, size, ...)                                                                           \
+    ((size) == 3   ? pass(3, __VA_ARGS__)                                                                    \
+     : (size) == 5 ? pass(5, __VA_ARGS__)                                                                    \
+     : (size) == 7 ? pass(7, __VA_ARGS__)                                                                    \
+                   : pass(size, __VA_ARGS__))
+
+OUTLINE void add_offset(const NlmArgs *args, Box own, Box other, Tile *tile) {
+    if (args->patch[2] == 3) {
+        WITH_SIZE(sum_along_y, args->patch[1], true, own, other, tile);
+    } else {
+        WITH_SIZE(sum_along_y, args->patch[1], false, own, other, tile);
+        if (args->patch[2] > 1)
+            WITH_SIZE(sum_along_z, args->patch[2], tile);
+    }
+    WITH_SIZE(add_weighted, args->patch[0], args, tile);
+}
+
+static void store_tile(const NlmArgs *args, const Tile *tile, int x, int y, int frame) {
+    const int columns = lesser_int(nlm_tile_columns(args->patch[0]), args->width - x);
+    for (int k = 0; k < tile->frames; k++) {
+        for (int row = 0; row < lesser_int(ROWS, args->height - y); row++) {
+            const int cell = k * FRAME_CELLS + row * COLUMNS + args->patch[0] / 2;
+            for (int i = 0; i < columns; i++)
+                nlm_store(args, x + i, y + row, frame + k, tile->pull[cell + i], tile->weights[cell + i]);
+        }
+    }
+}
+
+static void nlm_tile(const NlmArgs *args, int x, int y, int frame, float *scratch) {
+    const int *patch = args->patch, *search = args->search;
+    Tile tile = {.frames = lesser_int(FRAMES, args->count - frame)};
+    tile.deep = tile.frames + patch[2] - 1;
+    const int left = x - patch[0] / 2, top = y - patch[1] / 2, front = args->first + frame - patch[2] / 2;
+    const Box own = {scratch, ROWS + patch[1] - 1};
+    const Box region = {scratch + (ptrdiff_t)tile.deep * own.tall * PITCH, own.tall + search[1] - 1};
+    copy_box(args, left, top, front, tile.deep, own);
+    for (int dz = -search[2] / 2; dz <= search[2] / 2; dz++) {
+        for (int i = 0; i < search[0]; i++) {
+            const int shift = i % (PITCH - COLUMNS);
+            if (shift == 0)
+                copy_box(args, left + i - search[0] / 2, top - search[1] / 2, front + dz, tile.deep, region);
+            for (ptrdiff_t j = 0; j < search[1]; j++)
+                add_offset(args, own, (Box){region.voxels + j * PITCH + shift, region.tall}, &tile);
+        }
+    }
+    store_tile(args, &tile, x, y, frame);
+}
+
+void SIMD_NAME(add_nlm)(CpuKernels *kernels) {
+    kernels->nlm_tile = nlm_tile;
+}

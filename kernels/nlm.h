@@ -1,0 +1,74 @@
+// Non-local means: the arithmetic that both back ends follow.
+//
+// A voxel p becomes u(p) + sum(w (u(q) - u(p))) / sum(w), which leaves a flat region exactly as it is.
+// Both sums take the offsets q - p in rising order, y fastest, then x, then z. A patch's squared differences
+// are summed along y with fused multiply-adds, those sums along z, and those along x, each in rising order.
+// There are no running sums, so nothing depends on where a tile or a slab begins.
+#pragma once
+
+#include "kernels/exact.h"
+
+#include <stddef.h>
+
+enum { MAX_PATCH = 15, MAX_SEARCH = 63 };
+
+typedef struct {
+    const float *slab;  // `depth` frames, mirrored at both ends
+    float *filtered;    // `count` frames: those of the slab from `first` on
+    float *sharp;       // likewise, for the fit; may be NULL
+    size_t frame_pitch; // of all three, in floats
+    int width, height, depth;
+    int first, count;
+    int patch[3], search[3]; // odd, along x, y and z
+    float slope, allowance;  // w = 2^min(slope * sum of squared differences + allowance, 0)
+} NlmArgs;
+
+INLINE const float *nlm_frame(const NlmArgs *args, int z) {
+    return args->slab + (size_t)mirrored(z, args->depth) * args->frame_pitch;
+}
+
+// What the filter leaves of the noise is smooth, so the fit could not tell how much there is. The sharp image
+// has this share of the removed noise put back.
+#define NLM_NOISE_LEFT 0.3F
+
+// `frame` counts from `first`.
+INLINE void nlm_store(const NlmArgs *args, int x, int y, int frame, float pull, float weights) {
+    const size_t place = (size_t)frame * args->frame_pitch + (size_t)(y * args->width + x);
+    const float shift = pull / weights, own = args->slab[(size_t)args->first * args->frame_pitch + place];
+    const bool is_good = is_finite(own + shift);
+    args->filtered[place] = is_good ? own + shift : canonical_nan();
+    if (args->sharp)
+        args->sharp[place] = is_good ? fused(shift, 1 - NLM_NOISE_LEFT, own) : canonical_nan();
+}
+
+// A tile is this many columns wide. The outer ones only complete the patches of those that it filters.
+enum { NLM_LANES = 32 };
+
+INLINE int nlm_tile_columns(int patch_x) {
+    return NLM_LANES - (patch_x - 1);
+}
+
+INLINE int nlm_tiles_across(const NlmArgs *args) {
+    return (args->width + nlm_tile_columns(args->patch[0]) - 1) / nlm_tile_columns(args->patch[0]);
+}
+
+// The patches that have a GPU kernel of their own: X(patch x, y, z, the tile's rows and frames, the blocks
+// that fit a multiprocessor). Any other gives the same bits, more slowly.
+#define NLM_GPU_TILES(X)                                                                                     \
+    X(3, 3, 3, 4, 4, 3)                                                                                      \
+    X(5, 5, 3, 4, 4, 2)                                                                                      \
+    X(5, 5, 5, 4, 4, 2)                                                                                      \
+    X(7, 7, 3, 4, 4, 2)                                                                                      \
+    X(7, 7, 7, 2, 4, 2)                                                                                      \
+    X(3, 3, 1, 8, 1, 3)                                                                                      \
+    X(5, 5, 1, 8, 1, 3)                                                                                      \
+    X(7, 7, 1, 8, 1, 3)
+
+enum { NLM_GPU_WARPS = 4 }; // of a block: a tile each, one below the other
+
+// The CPU copies a tile, and its search region at one depth, to scratch memory with rows of this pitch.
+enum { NLM_CPU_ROWS = 4, NLM_CPU_FRAMES = 4, NLM_CPU_PITCH = NLM_LANES + 16 };
+enum {
+    NLM_SCRATCH_FLOATS = (NLM_CPU_FRAMES + MAX_PATCH - 1) *
+                         (2 * (NLM_CPU_ROWS + MAX_PATCH - 1) + MAX_SEARCH - 1) * NLM_CPU_PITCH
+};

@@ -98,7 +98,7 @@ static bool check_writable(const char *path, Error *error) {
 bool outputs_check_tiff_run(const Options *options, const Feed *feed, Error *error) {
     const OutputPaths *paths = &options->paths;
     return guard_files(options, feed, paths->results, error) &&
-           check_image_name("-o", paths->results, true, false, error) &&
+           output_check_image_name("-o", paths->results, NAMED_TIFF, error) &&
            check_writable(paths->report, error) && check_writable(paths->trace, error);
 }
 

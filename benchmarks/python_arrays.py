@@ -74,7 +74,7 @@ def main() -> bool:
         results, report = Path(folder, "results.npy"), Path(folder, "report.json")
         measure = [program, "-", "--raw", f"{SIDE}x{SIDE}", "-o", str(results)]
         subprocess.run([*measure, "--backend", "cuda", "--quiet"], input=frames.tobytes(), check=True)
-        bench = [program, "bench", "--seconds", "2", "-o", str(report)]
+        bench = [program, "bench", "--seconds", "2", "--cases", "resident", "-o", str(report)]
         subprocess.run([*bench, "--backend", "cuda", "--quiet"], stdout=subprocess.DEVNULL, check=True)
         expected = np.load(results).tobytes()
         resident = json.loads(report.read_text())["us_per_frame"]["resident"]
@@ -87,6 +87,8 @@ def main() -> bool:
             ("torch", torch.from_numpy(frames).cuda(), late_torch),
         ):
             same = measuring.measure(array).tobytes() == expected
+            denoised = cupy.asarray(measuring.denoise(array[:2])).get()
+            same &= np.array_equal(denoised, pipeline.denoise(frames[:2], backend="cpu"))
             ordered = late(measuring, array).tobytes() == expected
             each = microseconds_per_frame(measuring, array)
             print(f"{name:6}{each:7.2f} us a frame, {each / resident:.2f}x", end="; ")

@@ -35,8 +35,3 @@ bool api_take_structure(const void *given, const char *name, size_t first_size, 
 void api_clear_summary(Pipeline *pipeline);
 // Frees the pipeline with the last of its users.
 void api_give_back(Block *block);
-// Checks the caller's frames against the options, and cuts out the region.
-bool api_take_frames(const Pipeline *pipeline, const PipelineFrames *callers, Frames *frames, Error *error);
-// NULL gives an empty one.
-bool api_take_listener(const PipelineListener *callers, PipelineListener *listener, Error *error);
-const Flag *api_stop_flag(const PipelineListener *listener);

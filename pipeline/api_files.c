@@ -69,13 +69,13 @@ static bool write_batch(void *context, const Measured *batch, uint64_t *bytes, E
     return true;
 }
 
-bool api_take_listener(const PipelineListener *callers, PipelineListener *listener, Error *error) {
+static bool take_listener(const PipelineListener *callers, PipelineListener *listener, Error *error) {
     *listener = (PipelineListener){0};
     return !callers || api_take_structure(callers, "PipelineListener", FIRST_LISTENER_SIZE, listener,
                                           sizeof *listener, error);
 }
 
-const Flag *api_stop_flag(const PipelineListener *listener) {
+static const Flag *stop_flag(const PipelineListener *listener) {
     _Static_assert(sizeof(Flag) == sizeof *listener->stop, "a Flag is a long");
     return (const Flag *)listener->stop;
 }
@@ -124,7 +124,7 @@ static bool open_feed(Job *job, const char *const *paths, size_t count, Error *e
         .threads = engine_facts(job->pipeline->engine)->threads,
         .outputs = outputs.paths,
         .output_count = outputs.count,
-        .stop = api_stop_flag(&job->listener),
+        .stop = stop_flag(&job->listener),
         .on_problem = on_problem,
         .on_note = job->only_filters ? NULL : on_hint,
         .context = job,
@@ -161,7 +161,7 @@ static void note_rest(Job *job) {
 static bool run_to_sink(Job *job, Timeline *replay, RunTotals *run, Error *error) {
     Pipeline *pipeline = job->pipeline;
     const Sink sink = {job, images_wanted, format_batch, write_batch, on_problem};
-    const RunControl control = {api_stop_flag(&job->listener), replay};
+    const RunControl control = {stop_flag(&job->listener), replay};
     return timing_start(&pipeline->timing, pipeline->engine, error) &&
            run_feed(pipeline->engine, job->feed, &sink, &control, run, error);
 }
@@ -249,8 +249,7 @@ static bool run_job(Work work, Pipeline *pipeline, const char *const *paths, siz
     Job job = {.pipeline = pipeline, .options = pipeline->options};
     api_clear_summary(pipeline);
     mutex_init(&job.listening);
-    const bool good =
-        api_take_listener(listener, &job.listener, &why) && do_work(work, &job, paths, count, &why);
+    const bool good = take_listener(listener, &job.listener, &why) && do_work(work, &job, paths, count, &why);
     if (job.feed)
         feed_close(job.feed);
     mutex_destroy(&job.listening);

@@ -89,7 +89,9 @@ static bool crop(Region roi, Frames *frames, Error *error) {
     return true;
 }
 
-bool api_take_frames(const Pipeline *pipeline, const PipelineFrames *callers, Frames *frames, Error *error) {
+// Checks the caller's frames against the options, and cuts out the region.
+static bool take_frames(const Pipeline *pipeline, const PipelineFrames *callers, Frames *frames,
+                        Error *error) {
     const Selection *selection = &pipeline->options.selection;
     const EngineFacts *facts = engine_facts(pipeline->engine);
     PipelineFrames given;
@@ -126,7 +128,7 @@ static void spoil_pushes(Pipeline *pipeline, const Error *error) {
 
 static bool push(Pipeline *pipeline, const PipelineFrames *given, Error *error) {
     Frames frames;
-    if (!api_take_frames(pipeline, given, &frames, error))
+    if (!take_frames(pipeline, given, &frames, error))
         return false;
     const size_t each = engine_records_per_frame(pipeline->engine, &frames.format);
     Block *block = NULL;
@@ -175,6 +177,25 @@ bool pipeline_receive(Pipeline *pipeline, PipelineResults **results, PipelineErr
 
 void pipeline_results_release(PipelineResults *results) {
     api_give_back((Block *)results);
+}
+
+static bool denoise(Pipeline *pipeline, const PipelineFrames *given, float *denoised, size_t count,
+                    Error *error) {
+    Frames frames;
+    if (!take_frames(pipeline, given, &frames, error))
+        return false;
+    if (pipeline->oldest_push)
+        return FAIL(error, FAULT_USAGE, "receive the results of all pushed frames before denoising");
+    if (count != (uint64_t)frames.count * frame_pixels(&frames.format) || (count > 0 && !denoised))
+        return FAIL(error, FAULT_USAGE, "denoised: it must take %zu frames of %dx%d floats", frames.count,
+                    frames.format.width, frames.format.height);
+    return count == 0 || engine_denoise(pipeline->engine, &frames, denoised, error);
+}
+
+bool pipeline_denoise(Pipeline *pipeline, const PipelineFrames *frames, float *denoised, size_t count,
+                      PipelineError *error) {
+    Error why;
+    return api_finish(denoise(pipeline, frames, denoised, count, &why), &why, error);
 }
 
 bool pipeline_buffer_acquire(Pipeline *pipeline, size_t bytes, PipelineBuffer **buffer,

@@ -118,6 +118,11 @@ PIPELINE_API bool pipeline_receive(Pipeline *pipeline, PipelineResults **results
 // Gives their memory back, for later pushes.
 PIPELINE_API void pipeline_results_release(PipelineResults *results);
 
+// Filters one stack and returns when that is done. `denoised` is in GPU memory if the frames are. It takes
+// `count` floats without gaps: exactly one for each pixel, of the option `roi` if that is set.
+PIPELINE_API bool pipeline_denoise(Pipeline *pipeline, const PipelineFrames *frames, float *denoised,
+                                   size_t count, PipelineError *error);
+
 typedef struct {
     void *data;
     size_t bytes;

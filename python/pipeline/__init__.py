@@ -7,7 +7,7 @@
 from . import _library
 from ._errors import DeviceError, InputError, OutOfMemoryError, OutputError, PipelineError, UsageError
 from ._files import Summary
-from ._pipeline import RECORD, Pipeline, Status, Timing, measure
+from ._pipeline import RECORD, Pipeline, Status, Timing, denoise, measure
 
 __version__: str = _library.text(_library.version())
 __all__ = [
@@ -22,5 +22,6 @@ __all__ = [
     "Summary",
     "Timing",
     "UsageError",
+    "denoise",
     "measure",
 ]

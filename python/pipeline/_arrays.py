@@ -92,7 +92,7 @@ def _host_frames(source: Any) -> tuple[_library.Frames, Any]:
     return frames, array
 
 
-def torch_of(array: Any) -> Any:
+def _torch_of(array: Any) -> Any:
     """The module torch if this is one of its tensors, else None."""
     torch = sys.modules.get("torch")
     return torch if torch and isinstance(array, torch.Tensor) else None
@@ -118,9 +118,23 @@ def as_frames(source: Any) -> tuple[_library.Frames, Any]:
     frames = _frames(layout)
     frames.on_gpu = True
     # torch leaves its stream out of the interface.
-    torch = torch_of(source)
+    torch = _torch_of(source)
     frames.stream = torch.cuda.current_stream(source.device).cuda_stream if torch else interface.get("stream")
     return frames, source
+
+
+def floats_beside(array: Any, count: int, size: tuple[int, int]) -> tuple[Any, int]:
+    """New float32 frames of the array's kind and in its place, and their address."""
+    has_frames, _ = _frame_axes(tuple(array.shape))
+    shape = (count, *size) if has_frames else size
+    if torch := _torch_of(array):
+        floats = array.new_empty(shape, dtype=torch.float32)
+    elif hasattr(array, "__array_function__"):
+        floats = np.empty_like(array, np.float32, "C", shape=shape)
+    else:
+        raise UsageError(f"a {type(array).__name__} cannot make an array for the result; CuPy and torch can")
+    interface = getattr(floats, "__cuda_array_interface__", None) or floats.__array_interface__
+    return floats, interface["data"][0]
 
 
 class _Borrowed:

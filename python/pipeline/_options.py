@@ -36,6 +36,12 @@ def _settings(keywords: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
             yield name, _as_text(name, value)
 
 
+def region_size(keywords: Mapping[str, Any]) -> tuple[int, int] | None:
+    """Height and width of the option roi, once the library has accepted it."""
+    roi = dict(_settings(keywords)).get("roi")
+    return (int(roi.split(",")[3]), int(roi.split(",")[2])) if roi else None
+
+
 @contextmanager
 def library_options(keywords: Mapping[str, Any]) -> Iterator[int]:
     options = _library.options_create()

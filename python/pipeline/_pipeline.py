@@ -12,16 +12,16 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, Callable, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from . import _library
-from ._arrays import as_frames, borrowed_bytes, gpu_of
+from ._arrays import as_frames, borrowed_bytes, floats_beside, gpu_of
 from ._errors import PipelineError, UsageError
 from ._files import FileRun, Summary
-from ._options import library_options
+from ._options import library_options, region_size
 
 RECORD = np.dtype(
     [(name, "u4") for name in ("source", "frame", "line", "peak")]
@@ -84,7 +84,7 @@ class Pipeline:
         info = _library.info(self._handle).contents
         self.backend, self.device = _library.text(info.backend), _library.text(info.device)
         self.why_cpu = info.why_cpu and _library.text(info.why_cpu)
-        self._gpu = info.gpu
+        self._gpu, self._region_size = info.gpu, region_size(options)
 
     def close(self) -> None:
         """Results stay valid; the back end's memory is freed with the last of them."""
@@ -119,22 +119,33 @@ class Pipeline:
         """The records of a path, a list of paths, or an array on the host or the GPU."""
         paths = _paths_in(source)
         with self._turn(alone=True) as handle:
-            if paths is not None:
-                return self._measure_files(handle, paths)
-            self.push(source)
-            return self.receive()
+            if paths is None:
+                self.push(source)
+                return self.receive()
+            names = (ctypes.c_char_p * len(paths))(*paths)
+            return self._run_files(partial(_library.measure_files, handle, names, len(paths)))
 
-    def _measure_files(self, handle: ctypes.c_void_p, paths: list[bytes]) -> Records:
+    def denoise(self, source: Any) -> Any:
+        """An array's filtered frames as float32, where the array is. A path's go to the option `output`."""
+        with self._turn(alone=True) as handle:
+            if isinstance(source, (str, os.PathLike)):
+                self._run_files(partial(_library.denoise_file, handle, _library.encoded(os.fsdecode(source))))
+                return None
+            frames, owner = self._frames(source)
+            size = self._region_size or (frames.height, frames.width)
+            floats, address = floats_beside(owner, frames.count, size)
+            _library.denoise(handle, frames, address, math.prod(floats.shape))
+            return floats
+
+    def _run_files(self, call: Callable[[_library.Listener], None]) -> Records:
         files = FileRun()
         try:
-            files.run(
-                partial(_library.measure_files, handle, (ctypes.c_char_p * len(paths))(*paths), len(paths))
-            )
+            files.run(call)
         except PipelineError as error:
             error.results = np.frombuffer(files.records, RECORD)
             raise
         finally:
-            self.summary = files.summary(_library.summary(handle).contents)
+            self.summary = files.summary(_library.summary(self._handle).contents)
         return np.frombuffer(files.records, RECORD)
 
     def push(self, array: Any, first_frame: int = 0) -> None:
@@ -190,3 +201,9 @@ def measure(source: Any, **options: Any) -> Records:
         records = pipeline.measure(source)
         # An array's records would keep the whole back end alive.
         return records if pipeline.summary else records.copy()
+
+
+def denoise(source: Any, **options: Any) -> Any:
+    """As `Pipeline(**options).denoise(source)`."""
+    with _pipeline_for(source, options) as pipeline:
+        return pipeline.denoise(source)

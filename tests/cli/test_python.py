@@ -75,6 +75,18 @@ def test_any_layout_and_type_is_measured_as_its_file_is(program, measure, view):
     assert measure(array).tobytes() == measure("in.tif").tobytes()
 
 
+@pytest.mark.parametrize("options", [{"blur": 2, "roi": "3,2,40,7"}, {"filter": "nlm", "search": 3}])
+def test_denoised_paths_and_arrays_agree(program, package, options):
+    denoise = partial(package.denoise, backend=program.backend, **options)
+    frames, _ = program.line_stack(3)
+    denoise(program.write_tiff(frames), output="out.tif", dtype="float32")
+    clean = denoise(frames)
+    assert clean.dtype == np.float32 and np.array_equal(clean, program.read_tiff("out.tif"))
+    assert denoise(frames[0]).shape == clean.shape[1:]
+    with pytest.raises(package.UsageError, match="-o"):
+        denoise("in.tif")
+
+
 def test_pushed_frames_come_back_in_order_and_outlive_the_pipeline(program, package, measure):
     frames, _ = program.line_stack(3)
     with package.Pipeline(backend=program.backend, profile=True) as pipeline:

@@ -83,7 +83,7 @@ def test_denoised_paths_and_arrays_agree(program, package, options):
     clean = denoise(frames)
     assert clean.dtype == np.float32 and np.array_equal(clean, program.read_tiff("out.tif"))
     assert denoise(frames[0]).shape == clean.shape[1:]
-    with pytest.raises(package.UsageError, match="-o"):
+    with pytest.raises(package.UsageError, match="output"):
         denoise("in.tif")
 
 

@@ -66,7 +66,7 @@ INLINE float center_variance(const FitSettings *settings, const Line *line, cons
     const Range range = window_with_margin(settings, peak->window);
     const float *residual = sharp_residual(settings, line, peak, range, others);
     const Gaussian spread = gaussian_blurred(peak->fit.shape, settings->blur_variance);
-    const float ratio = spread.sharpness / peak->fit.shape.sharpness;
+    const float ratio = spread.sharpness * peak->fit.shape.sigma;
     const int count = range_count(range) - 2, shift = range.first + 1 - peak->window.first;
     Lanes sum = lanes_set(0);
     for (int i = 0; i < count; i += LANES) {
@@ -83,14 +83,14 @@ INLINE float center_variance(const FitSettings *settings, const Line *line, cons
 
 // A hot pixel or a cosmic ray. A faint one is told better by its neighbours than by the blurred fit.
 INLINE bool is_spike(const Line *line, const Peak *peak, Gaussian sharp) {
-    if (sharp.sharpness < 1)
+    if (sharp.sigma > 1)
         return false;
-    if (sharp.sharpness * SPIKE_SIGMA > 1)
+    if (sharp.sigma < SPIKE_SIGMA)
         return true;
     const int x = (int)(peak_position(peak) + 0.5F);
     if (x <= peak->window.first || x + 1 >= peak->window.end)
         return false;
-    const float *at = sharp_at(line, x), base = fused(sharp.base, line->span, line->low);
+    const float *at = sharp_at(line, x), base = fused(sharp.base, line->scale.span, line->scale.low);
     return (at[-1] - base) + (at[1] - base) < SPIKE_SHOULDERS * (at[0] - base);
 }
 
@@ -110,7 +110,7 @@ INLINE RowStatus status_of(const FitSettings *settings, const Line *line, const 
     if (peak->clipped)
         return ROW_SATURATED;
     const float room = lesser(position + 0.5F, (float)settings->length - 0.5F - position);
-    if (room * peak->fit.shape.sharpness < EDGE_SIGMAS)
+    if (room < EDGE_SIGMAS * peak->fit.shape.sigma)
         return ROW_EDGE;
     const bool is_inside = center >= 0 && center <= (float)(range_count(peak->window) - 1);
     return peak->fit.converged && is_inside && !is_other_shape(settings, peak, residual) ? ROW_OK
@@ -137,13 +137,13 @@ INLINE Record evaluate_peak(const FitSettings *settings, const Line *line, const
     const Residual residual = residual_of(peak, peak_samples(settings, line, peak, others));
     const float variance =
         peak->clipped ? residual.center_variance : center_variance(settings, line, peak, others);
-    const float scale = peak->fit.factors.inverse_pivot[TERM_CENTER] / (shape.height * shape.sharpness);
+    const float scale = peak->fit.factors.inverse_pivot[TERM_CENTER] * shape.sigma / shape.height;
     record.center = (double)(settings->first_position + peak->window.first) + (double)shape.center;
     record.center_err = storable(sqrtf(variance) * scale);
-    record.sigma = storable(1 / sharp.sharpness);
-    record.amplitude = storable(sharp.height * line->span);
-    record.offset = storable(fused(shape.base, line->span, line->low));
-    record.rms = storable(residual.rms * line->span);
+    record.sigma = storable(sharp.sigma);
+    record.amplitude = storable(sharp.height * line->scale.span);
+    record.offset = storable(fused(shape.base, line->scale.span, line->scale.low));
+    record.rms = storable(residual.rms * line->scale.span);
     record.status = status_of(settings, line, peak, sharp, residual);
     return record;
 }

@@ -8,8 +8,8 @@
 
 typedef struct {
     float height, base;
-    float center;    // from the window's first sample
-    float sharpness; // 1 / sigma
+    float center;           // from the window's first sample
+    float sigma, sharpness; // the second is 1 / sigma
 } Gaussian;
 
 enum { TERM_BASE, TERM_HEIGHT, TERM_WIDTH, TERM_CENTER, TERMS };
@@ -51,10 +51,10 @@ INLINE Lanes gaussian_residual(Gaussian shape, Lanes samples, Lanes e) {
 // The same light after a blur of this variance, or before it if that is negative. A line is never narrower
 // than its pixel, whose variance is 1/12.
 INLINE Gaussian gaussian_blurred(Gaussian shape, float variance) {
-    const float own = 1 / (shape.sharpness * shape.sharpness);
-    const float sharpness = 1 / sqrtf(greater(own + variance, 1.0F / 12));
-    shape.height = shape.height * sharpness / shape.sharpness;
-    shape.sharpness = sharpness;
+    const float area = shape.height * shape.sigma;
+    shape.sigma = sqrtf(greater(fused(shape.sigma, shape.sigma, variance), 1.0F / 12));
+    shape.sharpness = 1 / shape.sigma;
+    shape.height = area * shape.sharpness;
     return shape;
 }
 
@@ -139,8 +139,9 @@ INLINE float take_step(Gaussian *shape, const float step[TERMS]) {
     const float scale = 1 / greater(largest, shape->height), growth = step[TERM_HEIGHT] * scale;
     shape->base = fused(step[TERM_BASE] * scale, shape->height, shape->base);
     shape->height *= (2 + growth) / (2 - growth);
-    shape->center += step[TERM_CENTER] * scale / shape->sharpness;
+    shape->center = fused(step[TERM_CENTER] * scale, shape->sigma, shape->center);
     shape->sharpness *= sqrtf(fused(-2 * scale, step[TERM_WIDTH], 1));
+    shape->sigma = 1 / shape->sharpness;
     return largest * scale;
 }
 

@@ -1,23 +1,22 @@
 // Eight floats side by side: the unit in which one row is fitted on every back end.
 //
-// On a GPU eight threads hold one element each; on a CPU it is a vector or an array. Sample i of a sum goes
-// to lane i mod 8, and lanes_sum adds the lanes in one fixed tree, so the bits are the same. Code outside
-// the Lanes type runs alike in all eight threads. cpu/lanes_plain.h says what each operation does.
+// On a CPU one thread holds them all; on a GPU a few threads share them. Sample i of a sum goes to lane
+// i mod 8, and lanes_sum adds the lanes in one fixed tree, so the bits are the same. Code outside the Lanes
+// type runs alike in all of a row's threads. lanes_plain.h says what each operation does.
 #pragma once
 
 #include "kernels/exact.h"
 
 enum { LANES = 8 };
 
+// Eight would repeat the scalar work more often, and two would need too many registers.
+#ifndef GPU_ROW_THREADS
+#define GPU_ROW_THREADS 4
+#endif
+
 #if defined(__cplusplus)
 #include "kernels/cuda/lanes.cuh"
 #else
-
-#if defined(FOR_AVX2) || defined(FOR_AVX512)
-#include "kernels/cpu/lanes_avx2.h"
-#else
-#include "kernels/cpu/lanes_plain.h"
-#endif
 
 // For scalar work that the threads of a row share out: for (i = lane_first(); i < n; i += LANE_STEP).
 enum { LANE_STEP = 1 };
@@ -26,14 +25,29 @@ INLINE int lane_first(void) {
     return 0;
 }
 
-// Whether any of the row's threads votes yes.
-INLINE bool lanes_any(bool vote) {
+// A bit for each of the row's threads.
+INLINE unsigned lanes_votes(bool vote) {
     return vote;
 }
 
 // Orders the row's writes to memory before its reads, and reads before writes.
 INLINE void lanes_sync(void) {}
 
+// The value of the thread whose number differs in `bits`.
+INLINE float lanes_partner(float value, int bits) {
+    (void)bits;
+    return value;
+}
+
+#define LANE_GREATER greater
+#define LANE_LESSER lesser
+
+#endif
+
+#if defined(FOR_AVX2) || defined(FOR_AVX512)
+#include "kernels/cpu/lanes_avx2.h"
+#else
+#include "kernels/lanes_plain.h"
 #endif
 
 // exp(-z^2 / 2) from z^2, by the steps of exact_exp2.

@@ -33,7 +33,7 @@ typedef struct {
     const float *normalized, *sharp; // from known.first on; `sharp` is in gray levels
     const void *stored, *gray;       // the whole row
     float *work;
-    float low, span;
+    Scale scale;
     int top;
     float clip_level;
 } Line;
@@ -44,9 +44,10 @@ typedef struct {
     float noise; // of the sharp row, normalised
     bool found;  // it stands out from the noise
     bool clipped;
-    bool cut;      // by the border, before it has fallen to half its height
-    bool has_gaps; // NaN pixels in the window
-    bool wanted;   // it gets a record; other peaks are only subtracted
+    bool skips_clipped; // false if the flanks alone gave a top below the clipped samples
+    bool cut;           // by the border, before it has fallen to half its height
+    bool has_gaps;      // NaN pixels in the window
+    bool wanted;        // it gets a record; other peaks are only subtracted
 } Peak;
 
 // The peaks of a line other than number `own`.
@@ -56,7 +57,8 @@ typedef struct {
 } Others;
 
 INLINE Peak no_peak(void) {
-    const Peak peak = {{{0, 0, 0, 0}, {{0}, {0}}, 0, false}, {0, 0}, 0, false, false, false, false, false};
+    const Peak peak = {
+        {{0, 0, 0, 0, 0}, {{0}, {0}}, 0, false}, {0, 0}, 0, false, false, false, false, false, false};
     return peak;
 }
 
@@ -75,6 +77,10 @@ INLINE const float *sharp_at(const Line *line, int x) {
 
 INLINE bool is_clipped_at(const FitSettings *settings, const Line *line, int x) {
     return stored_level(line->stored, settings->stored_type, settings->channels, x) >= line->clip_level;
+}
+
+INLINE float normalized_gray(const FitSettings *settings, const Line *line, int x) {
+    return normalized_value(line->scale, gray_sample(line->gray, settings->gray_type, x));
 }
 
 INLINE float peak_position(const Peak *peak) {
@@ -129,8 +135,9 @@ INLINE const float *peak_samples(const FitSettings *settings, const Line *line, 
     if (peak->clipped) {
         lanes_sync();
         for (int x = peak->window.first + lane_first(); x < peak->window.end; x += LANE_STEP) {
-            const float value = (gray_sample(line->gray, settings->gray_type, x) - line->low) / line->span;
-            line->work[x - peak->window.first] = is_clipped_at(settings, line, x) ? canonical_nan() : value;
+            const float value = normalized_gray(settings, line, x);
+            line->work[x - peak->window.first] =
+                peak->skips_clipped && is_clipped_at(settings, line, x) ? canonical_nan() : value;
         }
         lanes_sync();
         samples = line->work;
@@ -141,7 +148,7 @@ INLINE const float *peak_samples(const FitSettings *settings, const Line *line, 
 // The sharp row, normalised, less all peaks: noise, and whatever is not Gaussian.
 INLINE const float *sharp_residual(const FitSettings *settings, const Line *line, const Peak *peak,
                                    Range range, Others others) {
-    subtract_peak(line, sharp_at(line, range.first), 1 / line->span, range, peak,
+    subtract_peak(line, sharp_at(line, range.first), line->scale.inverse, range, peak,
                   peak_shape(settings, peak, false));
     return without_others(settings, line, line->work, range, false, others);
 }

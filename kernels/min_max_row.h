@@ -9,14 +9,21 @@ typedef struct {
     int top; // the first position of `high`
 } Extremes;
 
-// high - low, or 0 for a row that has no usable range.
-INLINE float extremes_span(Extremes extremes) {
+typedef struct {
+    float low;
+    float span;    // high - low, or 0 for a row that has no usable range
+    float inverse; // of the span, or 0
+} Scale;
+
+INLINE Scale scale_of(Extremes extremes) {
     const float span = extremes.high - extremes.low;
-    return span > 0 && is_finite(span) ? span : 0;
+    const bool is_usable = span > 1e-30F && span < 1e37F;
+    const Scale scale = {extremes.low, is_usable ? span : 0, is_usable ? 1 / span : 0};
+    return scale;
 }
 
-// What to divide by after subtracting `low`: a flat row becomes zeros.
-INLINE float normalizing_divisor(Extremes extremes) {
-    const float span = extremes_span(extremes);
-    return span > 0 ? span : 1;
+// (value - low) / span by the reciprocal and one correction, which still gives the maximum exactly 1.
+INLINE float normalized_value(Scale scale, float value) {
+    const float above = value - scale.low, estimate = above * scale.inverse;
+    return fused(fused(estimate, -scale.span, above), scale.inverse, estimate);
 }

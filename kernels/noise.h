@@ -10,6 +10,8 @@
 #define NOISE_RANGE 7.0F
 // A peak must explain this many standard deviations of the noise.
 #define SIGNIFICANCE 7.0F
+// And it must be this many of the denoised row's high, or any slow unevenness of a long row would do.
+#define LEAST_HEIGHT 4.0F
 
 // Around samples[1] to samples[count]; NaN beyond.
 INLINE Lanes second_differences(const float *samples, int count) {
@@ -34,7 +36,7 @@ INLINE Range noise_span(const FitSettings *settings, int top) {
 
 // From the sharp row's noise in gray levels, the noise that the fit meets, normalised.
 INLINE float fitted_noise(const FitSettings *settings, const Line *line, float gray_noise) {
-    return greater(gray_noise, settings->least_noise) * sqrtf(settings->noise_share) / line->span;
+    return greater(gray_noise, settings->least_noise) * sqrtf(settings->noise_share) * line->scale.inverse;
 }
 
 // It includes the curvature of the peak itself, so it errs on the high side.
@@ -49,22 +51,23 @@ INLINE bool is_worth_a_fit(const FitSettings *settings, float height, float nois
     return height > NOISE_RANGE * settings->blur_noise * noise || settings->length < NOISE_SPAN;
 }
 
-INLINE bool explains_enough(const Peak *peak) {
-    return peak->fit.explained > SIGNIFICANCE * SIGNIFICANCE * peak->noise * peak->noise;
+INLINE bool stands_out(const FitSettings *settings, const Peak *peak) {
+    return peak->fit.explained > SIGNIFICANCE * SIGNIFICANCE * peak->noise * peak->noise &&
+           peak->fit.shape.height > LEAST_HEIGHT * settings->blur_noise * peak->noise;
 }
 
 // Sets `found` for a fitted peak whose `noise` is from noise_near(top).
 INLINE void judge_significance(const FitSettings *settings, const Line *line, int top, Others others,
                                Peak *peak) {
-    if (!explains_enough(peak) && !peak->clipped && peak->fit.converged) {
+    if (!stands_out(settings, peak) && !peak->clipped && peak->fit.converged) {
         // Narrow peaks look like noise themselves. If so, far less is left without them.
         const Range span = noise_span(settings, top);
         const float *residual = sharp_residual(settings, line, peak, span, others);
         const float noise =
-            fitted_noise(settings, line, roughness(residual, range_count(span), INFINITY) * line->span);
+            fitted_noise(settings, line, roughness(residual, range_count(span), INFINITY) * line->scale.span);
         if (2 * noise < peak->noise)
             peak->noise = noise;
     }
-    const float height = peak_shape(settings, peak, false).height * line->span;
-    peak->found = (peak->clipped || explains_enough(peak)) && height >= settings->least_height;
+    const float height = peak_shape(settings, peak, false).height * line->scale.span;
+    peak->found = (peak->clipped || stands_out(settings, peak)) && height >= settings->least_height;
 }

@@ -89,7 +89,7 @@ INLINE bool has_clipped_top(const FitSettings *settings, const Line *line, const
     bool clipped = false;
     for (int x = range.first + lane_first(); x < range.end; x += LANE_STEP)
         clipped = clipped || is_clipped_at(settings, line, x);
-    return lanes_any(clipped);
+    return lanes_votes(clipped) != 0;
 }
 
 INLINE float numbers_among(const float *samples, int count) {
@@ -106,7 +106,8 @@ INLINE Gaussian guess_shape(const Outline *outline, Range window, float plateau)
     const float center = (float)(outline->top - window.first) + 0.5F * (outline->after - outline->before);
     const float height =
         plateau > 0 ? outline->height / exact_exp2(-(flat * flat) / spread) : outline->height;
-    const Gaussian guess = {height, outline->floor, center, HALF_WIDTH_SIGMAS / sqrtf(spread)};
+    const float sigma = sqrtf(spread) * (1 / HALF_WIDTH_SIGMAS);
+    const Gaussian guess = {height, outline->floor, center, sigma, 1 / sigma};
     return guess;
 }
 
@@ -117,7 +118,7 @@ INLINE void fit_in_window(const FitSettings *settings, const Line *line, const O
     const int count = range_count(peak->window);
     const float used = numbers_among(samples, count), missing = (float)count - used;
     const Gaussian guess =
-        outline ? guess_shape(outline, peak->window, peak->clipped ? missing : 0) : peak->fit.shape;
+        outline ? guess_shape(outline, peak->window, peak->skips_clipped ? missing : 0) : peak->fit.shape;
     peak->has_gaps = peak->clipped
                          ? numbers_among(normalized_at(line, peak->window.first), count) < (float)count
                          : missing > 0;
@@ -129,11 +130,20 @@ INLINE void move_window(Peak *peak, Range window) {
     peak->window = window;
 }
 
+// Clipped samples are lower bounds. With a halo the flanks alone can give a top below them; then they count.
+INLINE bool admit_clipped(const FitSettings *settings, const Line *line, const Outline *outline, Peak *peak) {
+    const float top = peak->fit.shape.base + peak->fit.shape.height;
+    if (!peak->skips_clipped || !(top < normalized_gray(settings, line, outline->top)))
+        return false;
+    peak->skips_clipped = false;
+    return true;
+}
+
 // Moves to a better window if the fit shows that the outline was misleading.
 INLINE bool revise_window(const FitSettings *settings, Peak *peak) {
     if (settings->window || peak->clipped || !peak->fit.converged)
         return false;
-    const int half = half_window_for(HALF_WIDTH_SIGMAS / peak->fit.shape.sharpness);
+    const int half = half_window_for(HALF_WIDTH_SIGMAS * peak->fit.shape.sigma);
     const Range window = window_around(settings, peak_position(peak), half);
     const int had = range_count(peak->window), wants = range_count(window);
     if (2 * wants <= 3 * had && 2 * had <= 3 * wants)
@@ -146,7 +156,7 @@ INLINE bool revise_window(const FitSettings *settings, Peak *peak) {
 INLINE bool fit_highest_peak(const FitSettings *settings, const Line *line, Peak *peak) {
     const Others none = {NULL, 0, 0};
     *peak = no_peak();
-    if (line->span == 0)
+    if (line->scale.span == 0)
         return true;
     peak->noise = noise_near(settings, line, line->top);
     if (!is_worth_a_fit(settings, 1, peak->noise))
@@ -165,9 +175,10 @@ INLINE bool fit_highest_peak(const FitSettings *settings, const Line *line, Peak
         if (!range_holds(line->known, window_with_margin(settings, peak->window)))
             return false;
         if (attempt == 1)
-            peak->clipped = has_clipped_top(settings, line, &outline, peak->window);
+            peak->clipped = peak->skips_clipped = has_clipped_top(settings, line, &outline, peak->window);
         fit_in_window(settings, line, attempt == 1 ? &outline : NULL, none, peak);
-        if (attempt == MAX_WINDOWS || !revise_window(settings, peak))
+        if (attempt == MAX_WINDOWS ||
+            !(admit_clipped(settings, line, &outline, peak) || revise_window(settings, peak)))
             break;
     }
     judge_significance(settings, line, line->top, none, peak);

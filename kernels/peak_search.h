@@ -6,7 +6,8 @@
 
 #include "kernels/peak.h"
 
-// A rise ends a slope if it is this many standard deviations of the noise, and this share of the fall so far.
+// A rise ends a slope if it is this many standard deviations of the noise, and this share of the valley's
+// level: ripples on a bright top do not split it, and a faint peak at its foot is still found.
 #define VALLEY_NOISE 4.0F
 #define VALLEY_SHARE 0.08F
 // Peaks that overlap are fitted in turn, each without the others, until none moves by this share of sigma.
@@ -60,7 +61,7 @@ INLINE int valley_from(const Search *search, int top, int direction) {
          x += direction) {
         if (values[x] <= values[valley])
             valley = x;
-        else if (values[x] - values[valley] > greater(noise, VALLEY_SHARE * (values[top] - values[valley])) ||
+        else if (values[x] - values[valley] > greater(noise, VALLEY_SHARE * values[valley]) ||
                  values[x] > values[top])
             break;
     }
@@ -90,16 +91,18 @@ OUTLINE Peak take_candidate(const Search *search, int top) {
     trace_outline(settings, line, top, floor, slopes, &outline);
     peak.window = range_overlap(window_for(settings, &outline), slopes);
     peak.cut = outline.cut;
-    peak.clipped = has_clipped_top(settings, line, &outline, peak.window);
+    peak.clipped = peak.skips_clipped = has_clipped_top(settings, line, &outline, peak.window);
     peak.noise = noise_near(settings, line, top);
     const Others others = {search->peaks, search->count, -1};
-    fit_in_window(settings, line, &outline, others, &peak);
+    do
+        fit_in_window(settings, line, &outline, others, &peak);
+    while (admit_clipped(settings, line, &outline, &peak));
     judge_significance(settings, line, top, others, &peak);
     return peak;
 }
 
 INLINE bool has_wanted_width(const FitSettings *settings, const Peak *peak) {
-    const float sigma = 1 / peak_shape(settings, peak, false).sharpness;
+    const float sigma = peak_shape(settings, peak, false).sigma;
     return sigma >= settings->least_sigma && sigma <= settings->greatest_sigma;
 }
 
@@ -153,7 +156,7 @@ INLINE void reset_rest(const Search *search) {
 INLINE Range full_window(const FitSettings *settings, const Peak *peak) {
     if (settings->window)
         return fixed_window(settings, (int)(peak_position(peak) + 0.5F));
-    const int half = half_window_for(HALF_WIDTH_SIGMAS / peak_shape(settings, peak, true).sharpness);
+    const int half = half_window_for(HALF_WIDTH_SIGMAS * peak_shape(settings, peak, true).sigma);
     return window_around(settings, peak_position(peak), half);
 }
 
@@ -188,7 +191,7 @@ OUTLINE float refit(const Search *search, int index, bool widen) {
     fit_in_window(search->settings, search->line, NULL, others, &peak);
     const Gaussian after = peak.fit.shape;
     const float moved = greater(fabsf(after.center - before.center) * before.sharpness,
-                                fabsf(before.sharpness / after.sharpness - 1));
+                                fabsf(after.sigma * before.sharpness - 1));
     if (!peak.fit.converged || !(moved < 1) || (peak.wanted && !has_wanted_width(search->settings, &peak)))
         return 0;
     store_peak(&search->peaks[index], &peak);
@@ -229,7 +232,7 @@ INLINE void sort_peaks(const FitSettings *settings, Peak *peaks, int count) {
 // holds twice the row and its margin.
 INLINE void search_peaks(const FitSettings *settings, const Line *line, Peak *peaks) {
     Search search = {settings, line, line->work + settings->length + WORK_MARGIN, peaks, 0, 0};
-    if (line->span > 0) {
+    if (line->scale.span > 0) {
         search.noise = noise_of_row(settings, line);
         reset_rest(&search);
         keep_highest(&search);

@@ -82,8 +82,7 @@ static float level_near(const CpuJob *job, size_t frame, const Line *line) {
     return clip_level(settings->clipping, frame_top);
 }
 
-static void fit_row(const CpuJob *job, size_t frame, int y, const BandMemory *memory, Extremes extremes,
-                    Line line) {
+static void fit_row(const CpuJob *job, size_t frame, int y, const BandMemory *memory, Line line) {
     const Batch *batch = job->batch;
     const FitSettings *settings = &batch->plan.fit;
     const uint32_t number = batch->frames.first_frame + (uint32_t)frame;
@@ -92,10 +91,10 @@ static void fit_row(const CpuJob *job, size_t frame, int y, const BandMemory *me
     const float *sharp = line.sharp;
     for (int count = settings->capacity > 1 ? settings->length : FIRST_KNOWN;;
          count = next_known_count(count)) {
-        line.known = known_around(settings, extremes.top, count);
+        line.known = known_around(settings, line.top, count);
         line.sharp = sharp + line.known.first;
         line.clip_level = level_near(job, frame, &line);
-        job->kernels->normalize(memory->denoised + line.known.first, range_count(line.known), extremes,
+        job->kernels->normalize(memory->denoised + line.known.first, range_count(line.known), line.scale,
                                 memory->normalized);
         if (settings->capacity > 1) {
             job->kernels->fit_line(settings, &line, memory->peaks);
@@ -143,12 +142,11 @@ static void measure_band(const CpuJob *job, const Band *band) {
                            .stored = row_at(&stored, y),
                            .gray = row_at(&gray, y),
                            .work = memory.work,
-                           .low = extremes.low,
-                           .span = extremes_span(extremes),
+                           .scale = scale_of(extremes),
                            .top = extremes.top};
         const bool is_timed = job->batch->timeline && (band->lines.end - 1 - y) % TIMING_STRIDE == 0;
         const double start = is_timed ? clock_now() : 0;
-        fit_row(job, band->frame, y, &memory, extremes, line);
+        fit_row(job, band->frame, y, &memory, line);
         if (is_timed) {
             fit_seconds += clock_now() - start;
             timed_lines++;

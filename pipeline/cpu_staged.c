@@ -103,7 +103,7 @@ static void normalization(const CpuJob *job, const Band *band) {
     const Stages *stages = job->state;
     for (int y = band->lines.first; y < band->lines.end; y++)
         job->kernels->normalize(row_of(stages, stages->denoised, band->frame, y), stages->fit.length,
-                                stages->extremes[line_index(stages, band->frame, y)],
+                                scale_of(stages->extremes[line_index(stages, band->frame, y)]),
                                 row_of(stages, stages->normalized, band->frame, y));
 }
 
@@ -117,8 +117,7 @@ static Line line_of(const CpuJob *job, const Band *band, int y) {
                   .stored = row_at(&stored, y),
                   .gray = row_of(stages, stages->gray, band->frame, y),
                   .work = (float *)band->memory,
-                  .low = extremes.low,
-                  .span = extremes_span(extremes),
+                  .scale = scale_of(extremes),
                   .top = extremes.top,
                   .clip_level = stages->clip_levels[band->frame]};
 }

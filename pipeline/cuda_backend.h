@@ -106,6 +106,6 @@ void pass_filter_nlm(CudaPass *pass, FilterImages images);
 void pass_filter_fft(CudaPass *pass, FilterImages images);
 void pass_subtract_background(CudaPass *pass, float *gray);
 
-bool cuda_can_fuse(const Plan *plan);
+bool cuda_can_fuse(const Batch *batch);
 void cuda_queue_fused(CudaPass *pass);
 void cuda_queue_staged(CudaPass *pass);

@@ -11,8 +11,11 @@ static int scan_radius(const Plan *plan) {
                                                                                      : LARGE_SCAN_RADIUS;
 }
 
-bool cuda_can_fuse(const Plan *plan) {
-    if (plan->fit.capacity > 1)
+bool cuda_can_fuse(const Batch *batch) {
+    const Plan *plan = &batch->plan;
+    // The scan mirrors a row only once, and takes the pitch as 32 bits.
+    if (plan->fit.capacity > 1 || plan->fit.lines < scan_radius(plan) + SCAN_AHEAD ||
+        batch->frames.row_pitch > INT32_MAX)
         return false;
     // A tap of zero would still spread a NaN.
     if (plan->fit.gray_type == SAMPLE_F32)
@@ -44,8 +47,11 @@ static ScanArguments scan_arguments(CudaPass *pass, const Image *gray) {
     arguments.band_lines = (int)divide_up(height, divide_up(height, band));
     arguments.bands = (int)divide_up(height, (size_t)arguments.band_lines);
     arguments.extremes = carve(&pass->carver, batch_lines(batch) * strips * sizeof(StripExtremes));
-    memcpy(arguments.taps.along, plan->along.taps, ((size_t)plan->along.radius + 1) * sizeof(float));
-    memcpy(arguments.taps.across, plan->across.taps, ((size_t)plan->across.radius + 1) * sizeof(float));
+    const bool is_whole = gray->type != SAMPLE_F32;
+    for (int k = 0; k <= plan->along.radius; k++)
+        arguments.taps.along[k] = plan->along.taps[k] * (is_whole ? WHOLE_ALONG_SCALE : 1);
+    for (int k = 0; k <= plan->across.radius; k++)
+        arguments.taps.across[k] = plan->across.taps[k] * (is_whole ? WHOLE_ACROSS_SCALE : 1);
     return arguments;
 }
 
@@ -66,9 +72,15 @@ void cuda_queue_fused(CudaPass *pass) {
                 SCAN_WARPS * 32, &scan);
 
     size_t wide_blocks;
-    const FusedFitArguments fit = {
+    FusedFitArguments fit = {
         pass_fit_common(pass, &stored, &gray, frame_tops, wide_fit_floats(gray.width), &wide_blocks),
-        scan.taps, scan.extremes, scan.strips, counters};
+        scan.taps,
+        scan.extremes,
+        scan.strips,
+        image_is_aligned(&gray),
+        counters};
+    // The fit scales its sharp row back, and so takes these as they are.
+    memcpy(fit.taps.across, plan->across.taps, ((size_t)plan->across.radius + 1) * sizeof(float));
     pass_stage(pass, STAGE_FIT);
     pass_launch(pass, &gpu_image_fit, large ? "fit_large" : "fit", divide_up(batch_lines(batch), FIT_ROWS),
                 FIT_THREADS, &fit);

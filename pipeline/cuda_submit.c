@@ -9,7 +9,7 @@
 #define LEAST_LOADING_S 1e-4
 
 static CudaPass run_pass(CudaPass pass) {
-    if (pass.batch->staged || !cuda_can_fuse(&pass.batch->plan))
+    if (pass.batch->staged || !cuda_can_fuse(pass.batch))
         cuda_queue_staged(&pass);
     else
         cuda_queue_fused(&pass);

@@ -40,7 +40,7 @@ typedef struct {
     void (*blur_across)(float *sharp, int length, Blur blur, float *denoised);
     Extremes (*blur_across_to_extremes)(float *sharp, int length, Blur blur, float *denoised);
     Extremes (*find_min_max)(const float *denoised, int length);
-    void (*normalize)(const float *denoised, int count, Extremes extremes, float *normalized);
+    void (*normalize)(const float *denoised, int count, Scale scale, float *normalized);
     void (*fit_line)(const FitSettings *settings, const Line *line, Peak *peaks);
     void (*evaluate_line)(const FitSettings *settings, const Line *line, const Peak *peaks, uint32_t frame,
                           int y, Record *records);

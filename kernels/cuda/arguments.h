@@ -9,15 +9,23 @@
 enum { SCAN_LANE_PIXELS = 8, STRIP_WIDTH = 30 * SCAN_LANE_PIXELS, SCAN_WARPS = 4 };
 // The scan exists for these radii. Smaller blurs get zeros for taps, and larger ones take the staged path.
 enum { SMALL_SCAN_RADIUS = 4, LARGE_SCAN_RADIUS = 8 };
-enum { FIT_THREADS = 128, FIT_ROWS = FIT_THREADS / LANES };
+// Rows in flight from memory in each warp.
+enum { SCAN_AHEAD = 3 };
+enum { FIT_THREADS = 128, FIT_ROWS = FIT_THREADS / GPU_ROW_THREADS };
 enum { PIXEL_THREADS = 256, TRANSPOSE_TILE = 64 };
 
 // A row's extremes within one strip, as ordered_key gives them.
 typedef struct {
     int32_t low, high;
     uint32_t lanes_at_high;
-    uint32_t padding;
+    int32_t line; // fills the vector
 } StripExtremes;
+
+// The bits of a whole number, read as a float, are that number times 2^-149, which GPUs add and multiply at
+// full speed. So such samples need no conversion: `along` is scaled to bring the sharp row into the normal
+// range, and `across` to undo the rest. Powers of two change no rounding.
+#define WHOLE_ALONG_SCALE 0x1p126F
+#define WHOLE_ACROSS_SCALE 0x1p23F
 
 typedef struct {
     float along[LARGE_SCAN_RADIUS + 1], across[LARGE_SCAN_RADIUS + 1];
@@ -39,7 +47,7 @@ typedef struct {
     int lines;
     uint32_t first_frame;
     Record *records;
-    float *scratch; // `scratch_floats` for each of the grid's groups of LANES threads
+    float *scratch; // `scratch_floats` for each of the grid's groups of threads
     size_t scratch_floats;
 } FitCommon;
 
@@ -48,6 +56,7 @@ typedef struct {
     ScanTaps taps;
     const StripExtremes *extremes;
     int strips;
+    bool is_aligned;   // as image_is_aligned
     int32_t *any_wide; // zeroed beforehand; set if a line is left for the second kernel
 } FusedFitArguments;
 
@@ -85,5 +94,5 @@ typedef struct {
 // Floats of scratch for a group of the second fused kernel: the sharp row with its borders, the normalised
 // row, and the work.
 static inline size_t wide_fit_floats(int length) {
-    return 3 * ((size_t)length + 128);
+    return 3 * ((size_t)length / 4 * 4 + 128);
 }

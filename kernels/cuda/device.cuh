@@ -99,6 +99,8 @@ INLINE int warp_min(int value) {
 
 #ifdef __CUDACC__
 #define DO_NOT_UNROLL _Pragma("unroll 1")
+#define UNROLL_TWICE _Pragma("unroll 2")
 #else
 #define DO_NOT_UNROLL
+#define UNROLL_TWICE
 #endif

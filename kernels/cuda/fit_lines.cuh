@@ -1,11 +1,11 @@
-// What the fused and the staged fit kernels share: eight threads take one line at a time.
+// What the fused and the staged fit kernels share: a group of threads takes one line at a time.
 #pragma once
 
 #include "kernels/cuda/arguments.h"
 #include "kernels/cuda/device.cuh"
 
 INLINE int group_index() {
-    return (int)(blockIdx.x * FIT_ROWS + threadIdx.x / LANES);
+    return (int)(blockIdx.x * FIT_ROWS + threadIdx.x / LANE_STEP);
 }
 
 INLINE int group_count() {
@@ -27,7 +27,6 @@ INLINE Line bare_line(const FitCommon &common, int frame, int y) {
 }
 
 INLINE void set_extremes(Line &line, Extremes extremes) {
-    line.low = extremes.low;
-    line.span = extremes_span(extremes);
+    line.scale = scale_of(extremes);
     line.top = extremes.top;
 }

@@ -1,6 +1,6 @@
 // rawToGray, GsDenoise, findMinMaxRow and normalization as kernels of their own. A warp takes a line.
 #include "kernels/cuda/arguments.h"
-#include "kernels/cuda/ordered_key.cuh"
+#include "kernels/cuda/samples.cuh"
 
 INLINE int warp_line() {
     return (int)(blockIdx.x * (PIXEL_THREADS / WARP_SIZE) + threadIdx.x / WARP_SIZE);
@@ -74,11 +74,6 @@ template <typename Sample> INLINE void blur_line(const ImageArguments &args, int
     });
 }
 
-// As `mirrored`, without a loop, for an index that is at most `count` outside.
-INLINE int mirrored_once(int index, int count) {
-    return lesser_int(index ^ index >> 31, 2 * count - 1 - index);
-}
-
 KERNEL(GsDenoiseAlong, ImageArguments, PIXEL_THREADS, 4) {
     const int line = warp_line(), y = line % args.frame_lines, count = args.frame_lines;
     if (line >= args.lines)
@@ -125,10 +120,10 @@ KERNEL(normalization, ImageArguments, PIXEL_THREADS, 4) {
     if (line >= args.lines)
         return;
     const float *row = args.from + (size_t)line * args.length;
-    const float low = args.extremes[line].low, divisor = normalizing_divisor(args.extremes[line]);
+    const Scale scale = scale_of(args.extremes[line]);
     for_each_pixel(args.length, args.to + (size_t)line * args.length, [&](const int *x, float *normalized) {
         UNROLL
         for (int i = 0; i < CHAINS; i++)
-            normalized[i] = (row[x[i]] - low) / divisor;
+            normalized[i] = normalized_value(scale, row[x[i]]);
     });
 }

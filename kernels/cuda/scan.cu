@@ -4,45 +4,47 @@
 // registers, and the second blur gets its neighbours by shuffle. Each row leaves its extremes within the
 // strip.
 #include "kernels/cuda/arguments.h"
-#include "kernels/cuda/ordered_key.cuh"
+#include "kernels/cuda/samples.cuh"
 
 constexpr int PIXELS = SCAN_LANE_PIXELS;
-// Rows in flight from memory in each warp.
-constexpr int AHEAD = 3;
+constexpr int AHEAD = SCAN_AHEAD;
 
 // Reads any layout, pixel by pixel.
 template <typename Sample> struct AnyLayout {
     static constexpr bool is_float = sizeof(Sample) == sizeof(float);
     struct Raw {
-        Sample samples[PIXELS];
+        float samples[PIXELS];
     };
-    int columns[PIXELS];
+    static constexpr int offset = 0;
+    unsigned columns[PIXELS];
     float top = 0;
 
     __device__ AnyLayout(int first, int width) {
         UNROLL
         for (int i = 0; i < PIXELS; i++)
-            columns[i] = mirrored(first + i, width);
+            columns[i] = (unsigned)mirrored(first + i, width);
     }
 
     __device__ Raw load(const char *row) const {
         Raw raw;
         UNROLL
         for (int i = 0; i < PIXELS; i++)
-            raw.samples[i] = load_constant((const Sample *)row + columns[i]);
+            raw.samples[i] = unconverted(load_constant((const Sample *)row + columns[i]));
         return raw;
     }
 
     __device__ void to_gray(const Raw &raw, float (&gray)[PIXELS]) {
         UNROLL
         for (int i = 0; i < PIXELS; i++) {
-            gray[i] = is_float ? tamed((float)raw.samples[i]) : (float)raw.samples[i];
-            if (sizeof(Sample) > 1)
-                top = fmaxf(top, gray[i]);
+            gray[i] = is_float ? tamed(raw.samples[i]) : raw.samples[i];
+            top =
+                is_float
+                    ? fmaxf(top, gray[i])
+                    : float_from_bits((uint32_t)greater_int((int)float_bits(top), (int)float_bits(gray[i])));
         }
     }
 
-    __device__ float greatest() const { return sizeof(Sample) > 1 ? top : 255; }
+    __device__ float greatest() const { return is_float ? top : (float)float_bits(top); }
 };
 
 // Where rows are aligned and a multiple of 8 wide, a mirrored block is another block backwards.
@@ -63,15 +65,15 @@ struct AlignedWords {
     __device__ AlignedWords(int first, int width)
         : offset(2 * Block(first, width).first), order(Block(first, width).backwards ? 0x5476 : 0x3210) {}
 
-    __device__ Raw load(const char *row) const { return load_constant((const uint4 *)(row + offset)); }
+    __device__ Raw load(const char *row) const { return load_constant((const uint4 *)row); }
 
     __device__ void to_gray(const Raw &raw, float (&gray)[PIXELS]) {
         const uint32_t pairs[4] = {raw.x, raw.y, raw.z, raw.w};
         UNROLL
         for (int i = 0; i < PIXELS; i += 2) {
             const uint32_t pair = permute_bytes(pairs[i / 2], pairs[3 - i / 2], order);
-            gray[i] = (float)(uint16_t)pair;
-            gray[i + 1] = (float)(uint16_t)(pair >> 16);
+            gray[i] = float_from_bits(pair & 0xFFFF);
+            gray[i + 1] = float_from_bits(pair >> 16);
             tops = max_halves(tops, pair);
         }
     }
@@ -88,13 +90,13 @@ struct AlignedBytes {
     __device__ AlignedBytes(int first, int width)
         : offset(Block(first, width).first), order(Block(first, width).backwards ? 0x4567 : 0x3210) {}
 
-    __device__ Raw load(const char *row) const { return load_constant((const uint2 *)(row + offset)); }
+    __device__ Raw load(const char *row) const { return load_constant((const uint2 *)row); }
 
     __device__ void to_gray(const Raw &raw, float (&gray)[PIXELS]) const {
         const uint32_t fours[2] = {permute_bytes(raw.x, raw.y, order), permute_bytes(raw.y, raw.x, order)};
         UNROLL
         for (int i = 0; i < PIXELS; i++)
-            gray[i] = (float)(uint8_t)(fours[i / 4] >> 8 * (i % 4));
+            gray[i] = float_from_bits(permute_bytes(fours[i / 4], 0, 0x4440 + i % 4));
     }
 
     // Eight bits have no lower clip level to find, so the type's maximum will do.
@@ -143,18 +145,15 @@ INLINE void blur_across(const float (&sharp)[PIXELS], const float *taps, float (
     }
 }
 
-// Steps through rows, and turns round at the frame's borders as mirroring does.
+// Steps through a frame's rows, mirrored at its borders.
 struct RowWalk {
     const char *frame;
-    size_t pitch;
+    unsigned pitch;
     int height, y, direction;
 
     __device__ const char *next() {
-        const char *row = frame + (size_t)(unsigned)y * pitch;
-        if ((unsigned)(y + direction) < (unsigned)height)
-            y += direction;
-        else
-            direction = -direction;
+        const char *row = frame + (size_t)(unsigned)mirrored_once(y, height) * pitch;
+        y += direction;
         return row;
     }
 };
@@ -173,12 +172,12 @@ template <typename Layout, int RADIUS> INLINE void scan(const ScanArguments &arg
     // Neighbouring bands go opposite ways, so they read the rows that they share at the same time.
     const int lines = lesser_int(args.band_lines, height - band * args.band_lines);
     const int direction = band % 2 ? -1 : 1, first = band * args.band_lines + (band % 2 ? lines - 1 : 0);
-    const int start = first - direction * RADIUS, period = (start % (2 * height) + 2 * height) % (2 * height);
-    RowWalk walk = {(const char *)image_row(&args.gray, frame, 0), args.gray.row_pitch, height,
-                    mirrored(start, height), period < height ? direction : -direction};
     Layout layout(strip * STRIP_WIDTH + (lane - 1) * PIXELS, args.gray.width);
+    RowWalk walk = {(const char *)image_row(&args.gray, frame, 0) + layout.offset,
+                    (unsigned)args.gray.row_pitch, height, first - direction * RADIUS, direction};
     const bool is_border = lane == 0 || lane == WARP_SIZE - 1;
-    StripExtremes *out = args.extremes + ((size_t)frame * args.strips + strip) * height + first;
+    int4 *const out = (int4 *)args.extremes + ((size_t)frame * args.strips + strip) * height;
+    const int end = first + direction * lines;
 
     typename Layout::Raw raw[AHEAD];
     float gray[RING][PIXELS];
@@ -190,13 +189,12 @@ template <typename Layout, int RADIUS> INLINE void scan(const ScanArguments &arg
         layout.to_gray(raw[i % AHEAD], gray[i]);
         raw[i % AHEAD] = layout.load(walk.next());
     }
-    for (int left = lines; left > 0;) {
+    for (int y = first; y != end;) {
         UNROLL
         for (int i = 0; i < RING; i++) {
             const int newest = i + 2 * RADIUS, centre = i + RADIUS;
             layout.to_gray(raw[newest % AHEAD], gray[newest % RING]);
-            if (left > AHEAD)
-                raw[newest % AHEAD] = layout.load(walk.next());
+            raw[newest % AHEAD] = layout.load(walk.next());
             float sharp[PIXELS], denoised[PIXELS];
             UNROLL
             for (int x = 0; x < PIXELS; x++) {
@@ -216,9 +214,9 @@ template <typename Layout, int RADIUS> INLINE void scan(const ScanArguments &arg
             const int highest = warp_max(high);
             const unsigned lanes = warp_ballot(WHOLE_WARP, high == highest);
             if (lane == 0)
-                *(int4 *)out = make_int4(low, highest, (int)lanes, 0);
-            out += direction;
-            if (--left == 0)
+                out[y] = make_int4(low, highest, (int)lanes, y);
+            y += direction;
+            if (y == end)
                 break;
         }
     }

@@ -173,10 +173,14 @@ static Extremes find_min_max(const float *denoised, int length) {
     return extremes_of(bounds, denoised, length);
 }
 
-static void normalize(const float *denoised, int count, Extremes extremes, float *normalized) {
-    const Wide low = wide_set(extremes.low), divisor = wide_set(normalizing_divisor(extremes));
+// As normalized_value.
+static void normalize(const float *denoised, int count, Scale scale, float *normalized) {
+    const Wide inverse = wide_set(scale.inverse);
     FOR_EACH_VECTOR(x, count) {
-        wide_store(normalized + x, wide_div(wide_sub(wide_load(denoised + x), low), divisor));
+        const Wide above = wide_sub(wide_load(denoised + x), wide_set(scale.low)),
+                   estimate = wide_mul(above, inverse);
+        wide_store(normalized + x,
+                   wide_fused(wide_fused(estimate, wide_set(-scale.span), above), inverse, estimate));
     }
 }
 

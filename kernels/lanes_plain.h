@@ -1,17 +1,24 @@
-// Lanes as an array. It defines the operations, and compilers turn its loops into NEON. Included by lanes.h.
+// Lanes as an array, for the GPU, for NEON and for plain C. It defines the operations. Included by lanes.h.
 #pragma once
 
 #include "kernels/exact.h"
 
+// A thread's element i is lane i * LANE_STEP + lane_first().
+enum { OWN_LANES = LANES / LANE_STEP };
+
 typedef struct {
-    float at[LANES];
+    float at[OWN_LANES];
 } Lanes;
 
 #define RETURN_EACH_LANE(value)                                                                              \
     Lanes result;                                                                                            \
-    for (int i = 0; i < LANES; i++)                                                                          \
+    for (int i = 0; i < OWN_LANES; i++)                                                                      \
         result.at[i] = (value);                                                                              \
     return result
+
+INLINE int lane_of(int element) {
+    return element * LANE_STEP + lane_first();
+}
 
 INLINE Lanes lanes_set(float value) {
     RETURN_EACH_LANE(value);
@@ -19,20 +26,18 @@ INLINE Lanes lanes_set(float value) {
 
 // first, first + 1, ...
 INLINE Lanes lanes_from(int first) {
-    RETURN_EACH_LANE((float)(first + i));
+    RETURN_EACH_LANE((float)(first + lane_first()) + (float)(i * LANE_STEP));
 }
 
 // Reads `count` values, if that is fewer than LANES, and fills up with NaN.
 INLINE Lanes lanes_load(const float *from, int count) {
-    if (count >= LANES) {
-        RETURN_EACH_LANE(from[i]);
-    }
-    RETURN_EACH_LANE(i < count ? from[i] : canonical_nan());
+    RETURN_EACH_LANE(lane_of(i) < count ? from[lane_of(i)] : canonical_nan());
 }
 
 // Writes all lanes.
 INLINE void lanes_store(float *to, Lanes values) {
-    memcpy(to, values.at, sizeof values.at);
+    for (int i = 0; i < OWN_LANES; i++)
+        to[lane_of(i)] = values.at[i];
 }
 
 INLINE Lanes lanes_add(Lanes a, Lanes b) {
@@ -61,11 +66,11 @@ INLINE Lanes lanes_abs(Lanes a) {
 
 // `b` where `a` is NaN. `b` is never NaN, and no caller depends on the sign of a zero.
 INLINE Lanes lanes_greater(Lanes a, Lanes b) {
-    RETURN_EACH_LANE(greater(a.at[i], b.at[i]));
+    RETURN_EACH_LANE(LANE_GREATER(a.at[i], b.at[i]));
 }
 
 INLINE Lanes lanes_lesser(Lanes a, Lanes b) {
-    RETURN_EACH_LANE(lesser(a.at[i], b.at[i]));
+    RETURN_EACH_LANE(LANE_LESSER(a.at[i], b.at[i]));
 }
 
 // `value`, but 0 where `test` is NaN.
@@ -81,19 +86,30 @@ INLINE Lanes lanes_add_to_exponent(Lanes value, Lanes shifted) {
 // Bit i is set where lane i is equal.
 INLINE unsigned lanes_equal_bits(Lanes a, Lanes b) {
     unsigned bits = 0;
-    for (int i = 0; i < LANES; i++)
-        bits |= (unsigned)(a.at[i] == b.at[i]) << i;
+    for (int i = 0; i < OWN_LANES; i++)
+        bits |= lanes_votes(a.at[i] == b.at[i]) << i * LANE_STEP;
     return bits;
 }
 
+// Adds lanes that are 4 apart, then 2, then 1.
 INLINE float lanes_sum(Lanes a) {
-    return ((a.at[0] + a.at[4]) + (a.at[2] + a.at[6])) + ((a.at[1] + a.at[5]) + (a.at[3] + a.at[7]));
+    UNROLL
+    for (int half = OWN_LANES / 2; half > 0; half /= 2)
+        for (int i = 0; i < half; i++)
+            a.at[i] += a.at[i + half];
+    UNROLL
+    for (int bits = LANE_STEP / 2; bits > 0; bits /= 2)
+        a.at[0] += lanes_partner(a.at[0], bits);
+    return a.at[0];
 }
 
 // Of lanes without NaN; a zero comes back as +0.
 INLINE float lanes_greatest(Lanes a) {
     float greatest = a.at[0];
-    for (int i = 1; i < LANES; i++)
-        greatest = greater(a.at[i], greatest);
+    for (int i = 1; i < OWN_LANES; i++)
+        greatest = LANE_GREATER(a.at[i], greatest);
+    UNROLL
+    for (int bits = LANE_STEP / 2; bits > 0; bits /= 2)
+        greatest = LANE_GREATER(lanes_partner(greatest, bits), greatest);
     return greatest + 0.0F;
 }

@@ -1,0 +1,28 @@
+// Cheap ways to find, read and compare samples on a GPU.
+#pragma once
+
+#include "kernels/cuda/device.cuh"
+
+// As `mirrored`, without a loop, for an index that is at most `count` outside.
+INLINE int mirrored_once(int index, int count) {
+    return lesser_int(index ^ index >> 31, 2 * count - 1 - index);
+}
+
+// Whole numbers keep their bits; see WHOLE_ALONG_SCALE.
+template <typename Sample> INLINE float unconverted(Sample sample) {
+    return sizeof(Sample) == sizeof(float) ? (float)sample : float_from_bits((uint32_t)sample);
+}
+
+INLINE int flip_if_negative(int bits) {
+    return bits ^ (bits >> 31 & 0x7FFFFFFF);
+}
+
+// An integer of the same order, which a warp reduces in one instruction. Not for NaN.
+// Both zeros give the same key.
+INLINE int ordered_key(float value) {
+    return flip_if_negative((int)float_bits(value + 0.0F));
+}
+
+INLINE float key_value(int key) {
+    return float_from_bits((uint32_t)flip_if_negative(key));
+}

@@ -8,15 +8,13 @@ extern const GpuImage gpu_image_scan;
 // All streams together try to stay within this share of the GPU's memory.
 enum { MEMORY_DIVISOR = 4 };
 
-static bool allocate(void *context, size_t bytes, void **memory, Error *error) {
-    CudaBackend *backend = context;
-    if (backend->execution->memory == MEMORY_PAGEABLE) {
-        *memory = memory_allocate(bytes);
-        return *memory || FAIL_NO_MEMORY(error);
-    }
+// Pinning our own huge pages is faster than cuMemHostAlloc, and threads can fill them in at the same time.
+static bool pin(CudaBackend *backend, void *memory, size_t bytes, Error *error) {
+    for (size_t byte = 0; byte < bytes; byte += PAGE_BYTES)
+        ((volatile char *)memory)[byte] = 0;
     if (!gpu_enter(backend->gpu, error))
         return false;
-    const bool ok = CUDA_CALL(error, cuMemHostAlloc, memory, bytes, 0);
+    const bool ok = CUDA_CALL(error, cuMemHostRegister, memory, bytes, 0);
     gpu_leave(backend->gpu);
     if (!ok && error->fault == FAULT_MEMORY)
         error_set(error, FAULT_MEMORY,
@@ -25,15 +23,26 @@ static bool allocate(void *context, size_t bytes, void **memory, Error *error) {
     return ok;
 }
 
+static bool allocate(void *context, size_t bytes, void **memory, Error *error) {
+    CudaBackend *backend = context;
+    *memory = memory_allocate(bytes);
+    if (!*memory)
+        return FAIL_NO_MEMORY(error);
+    if (backend->execution->memory == MEMORY_PAGEABLE || pin(backend, *memory, bytes, error))
+        return true;
+    memory_release(*memory);
+    *memory = NULL;
+    return false;
+}
+
 static void release(void *context, void *memory) {
     CudaBackend *backend = context;
     Error ignored;
-    if (backend->execution->memory == MEMORY_PAGEABLE) {
-        memory_release(memory);
-    } else if (gpu_enter(backend->gpu, &ignored)) {
-        CUDA_CALL(&ignored, cuMemFreeHost, memory);
+    if (backend->execution->memory == MEMORY_PINNED && gpu_enter(backend->gpu, &ignored)) {
+        CUDA_CALL(&ignored, cuMemHostUnregister, memory);
         gpu_leave(backend->gpu);
     }
+    memory_release(memory);
 }
 
 static bool create_slot(void *context, BackendSlot **created, Error *error) {

@@ -41,6 +41,7 @@ struct Run {
     Mutex mutex; // guards the slots' states and this group
     Condition changed;
     int slot_limit, worker_count;
+    size_t pixel_bytes, record_bytes;  // of the latest batch's slot, while more are to come
     uint64_t next_write, failed_index; // batches from `failed_index` on are dropped
     bool ended;
     Error error;
@@ -149,8 +150,10 @@ static Take take_batch(Run *run, Slot *slot, Error *error) {
 static void work(void *context);
 
 // Threads start one by one as batches turn up, so that a short run pays for few. A refusal only costs speed.
-static void add_worker(Run *run) {
+static void add_worker(Run *run, const Slot *slot) {
     mutex_lock(&run->mutex);
+    run->pixel_bytes = slot->measured.progress < 1 ? slot->pixels.size : 0;
+    run->record_bytes = slot->measured.progress < 1 ? slot->records.size : 0;
     if (run->worker_count < engine_facts(run->engine)->threads && !run->ended) {
         Worker *worker = &run->workers[run->worker_count];
         Error ignored;
@@ -164,7 +167,7 @@ static bool read_and_submit(Worker *worker, Slot *slot, Error *error) {
     Run *run = worker->run;
     const bool alone = run->is_one_by_one || (slot->measured.index == 0 && slot->measured.progress >= 1);
     if (!alone)
-        add_worker(run);
+        add_worker(run, slot);
     const bool was_read = (worker->reader || feed_reader_create(run->feed, &worker->reader, error)) &&
                           slot_read(slot, run->engine, worker->reader, worker->index, error);
     feed_release(run->feed, (const FrameRef *)slot->frames.data, slot->frames.size / sizeof(FrameRef));
@@ -213,10 +216,12 @@ static bool write_batch(Worker *worker, const Slot *slot, Error *error) {
 
 static void start_step(Worker *worker, Slot *slot) {
     Run *run = worker->run;
+    const size_t pixel_bytes = run->pixel_bytes, record_bytes = run->record_bytes;
     Error error;
     slot->state = SLOT_BUSY;
     slot->problems.size = 0;
     mutex_unlock(&run->mutex);
+    slot_prepare(slot, run->engine, pixel_bytes, record_bytes);
     const Take take = take_batch(run, slot, &error);
     const bool ok = take == TAKEN ? read_and_submit(worker, slot, &error) : take != TAKE_FAILED;
     mutex_lock(&run->mutex);

@@ -17,6 +17,12 @@ static bool block_reserve(HostBlock *block, Engine *engine, size_t bytes, Error 
     return ok;
 }
 
+void slot_prepare(Slot *slot, Engine *engine, size_t pixel_bytes, size_t record_bytes) {
+    Error ignored;
+    if (!slot->pixels.data && block_reserve(&slot->pixels, engine, pixel_bytes, &ignored))
+        block_reserve(&slot->records, engine, record_bytes, &ignored);
+}
+
 static size_t with_neighbours(const SlabLayout *layout, size_t frames) {
     return (size_t)layout->before + frames + (size_t)layout->after;
 }

@@ -34,6 +34,8 @@ static inline FrameRef *slot_frames(const Slot *slot) {
     return (FrameRef *)slot->frames.data + slot->slab.before;
 }
 
+// Gives a new slot memory of these sizes if it can, so that this slow step is done before the feed is locked.
+void slot_prepare(Slot *slot, Engine *engine, size_t pixel_bytes, size_t record_bytes);
 // Makes room for the frames, with their records and the wanted images.
 bool slot_reserve(Slot *slot, Engine *engine, const Slab *slab, Error *error);
 // Those of slot->frames are then the caller's to release.

@@ -4,7 +4,9 @@
 
 #include <stddef.h>
 
-// Aligned to 64 bytes, not cleared, on huge pages where the size and the OS allow. NULL when there is none.
+enum { PAGE_BYTES = 4096 };
+
+// Aligned to a page, not cleared, on huge pages where the size and the OS allow. NULL when there is none.
 void *memory_allocate(size_t bytes);
 void memory_release(void *memory);
 

@@ -32,8 +32,9 @@ set_tests_properties(example PROPERTIES LABELS unit PASS_REGULAR_EXPRESSION "fra
 set_tests_properties(test_api_cuda PROPERTIES SKIP_RETURN_CODE 77) # without a driver
 if(TARGET stand_in)
   foreach(seed 0 1)
+    add_test(NAME stand_in_golden_${seed} COMMAND test_golden)
     add_test(NAME stand_in_api_${seed} COMMAND test_api_cuda)
-    set_tests_properties(stand_in_api_${seed} PROPERTIES LABELS stand_in ENVIRONMENT
+    set_tests_properties(stand_in_api_${seed} stand_in_golden_${seed} PROPERTIES LABELS stand_in ENVIRONMENT
                          "LD_LIBRARY_PATH=$<TARGET_FILE_DIR:stand_in>;STAND_IN_DEVICES=2;STAND_IN_SEED=${seed}")
   endforeach()
 endif()

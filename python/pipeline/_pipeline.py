@@ -9,8 +9,6 @@ import os
 import threading
 import weakref
 from collections import deque
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import partial
 from typing import Any, Callable, NamedTuple
 
@@ -97,14 +95,13 @@ class Pipeline:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    @contextmanager
-    def _turn(self, *, alone: bool = False) -> Iterator[ctypes.c_void_p]:
-        with self._lock:
-            if not self._finalizer.alive:
-                raise UsageError("the pipeline is closed")
-            if alone and self._pushed:
-                raise UsageError("receive the results of all pushed frames first")
-            yield self._handle
+    def _open_handle(self, *, alone: bool = False) -> ctypes.c_void_p:
+        """With the lock held."""
+        if not self._finalizer.alive:
+            raise UsageError("the pipeline is closed")
+        if alone and self._pushed:
+            raise UsageError("receive the results of all pushed frames first")
+        return self._handle
 
     def _frames(self, array: Any) -> tuple[_library.Frames, Any]:
         frames, owner = as_frames(array)
@@ -118,7 +115,8 @@ class Pipeline:
     def measure(self, source: Any) -> Records:
         """The records of a path, a list of paths, or an array on the host or the GPU."""
         paths = _paths_in(source)
-        with self._turn(alone=True) as handle:
+        with self._lock:
+            handle = self._open_handle(alone=True)
             if paths is None:
                 self.push(source)
                 return self.receive()
@@ -127,7 +125,8 @@ class Pipeline:
 
     def denoise(self, source: Any) -> Any:
         """An array's filtered frames as float32, where the array is. A path's go to the option `output`."""
-        with self._turn(alone=True) as handle:
+        with self._lock:
+            handle = self._open_handle(alone=True)
             if isinstance(source, (str, os.PathLike)):
                 self._run_files(partial(_library.denoise_file, handle, _library.encoded(os.fsdecode(source))))
                 return None
@@ -152,14 +151,15 @@ class Pipeline:
         """Starts measuring an array, which must not change until its records have been received."""
         frames, owner = self._frames(array)
         frames.first_frame = first_frame
-        with self._turn() as handle:
-            _library.push(handle, frames)
+        with self._lock:
+            _library.push(self._open_handle(), frames)
             self._pushed.append(owner)
 
     def receive(self) -> Records:
         """Waits for the records of the oldest push. They lie where the back end wrote them."""
         results = ctypes.POINTER(_library.Results)()
-        with self._turn() as handle:
+        with self._lock:
+            handle = self._open_handle()
             try:
                 _library.receive(handle, results)
             finally:
@@ -176,15 +176,16 @@ class Pipeline:
         if min(shape, default=0) < 0 or size >= 2**63:
             raise UsageError(f"no array can have the shape {shape}")
         buffer = ctypes.POINTER(_library.Buffer)()
-        with self._turn() as handle:
-            _library.buffer_acquire(handle, size, buffer)
+        with self._lock:
+            _library.buffer_acquire(self._open_handle(), size, buffer)
         memory = borrowed_bytes(buffer.contents.data, size, partial(_library.buffer_release, buffer))
         return memory.view(dtype).reshape(shape)
 
     def timings(self) -> dict[str, Timing]:
         """With `profile=True`, the totals of each stage that has run."""
         stages: dict[str, Timing] = {}
-        with self._turn() as handle:
+        with self._lock:
+            handle = self._open_handle()
             while stage := _library.timing(handle, len(stages)):
                 totals = (getattr(stage.contents, name) for name in Timing._fields)
                 stages[_library.text(stage.contents.stage)] = Timing(*totals)

@@ -136,7 +136,7 @@ static void a_copy_owns_its_paths(void **state) {
     (void)state;
     char text[] = "normalized=n.tif";
     Options options = with("save", text);
-    Options copy;
+    Options copy = {0};
     assert_succeeds(options_set(&options, "output", text, &error) &&
                     options_set(&options, "flat", text, &error) && options_copy(&options, &copy, &error));
     memset(text, 'x', sizeof text - 1);

@@ -3,6 +3,7 @@
 
 Checks that all find the same centres, prints the table, and writes head_to_head.json and head_to_head.svg.
 The exit status is 1 if a measurement failed or centres differ; an aim that is not reached is no failure.
+It needs numpy, tifffile and matplotlib, and for their own rows cupy, torch, scipy, scikit-image and opencv.
 """
 
 from __future__ import annotations

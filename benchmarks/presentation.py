@@ -65,7 +65,7 @@ def draw_chart(figures: Any, path: Path) -> None:
     if not groups:
         return
     sizes = [len(names) for names in groups.values()]
-    chart = Figure(figsize=(8, 1.1 + 0.27 * sum(sizes) + 0.4 * len(sizes)), layout="constrained")
+    chart = Figure(figsize=(8, 1.3 + 0.27 * sum(sizes) + 0.4 * len(sizes)), layout="constrained")
     panels = chart.subplots(len(groups), sharex=True, squeeze=False, height_ratios=sizes)[:, 0]
     for panel, (title, (ours, *others)) in zip(panels, groups.items()):
         times = [seconds[name] for name in (ours, *others)]
@@ -79,7 +79,7 @@ def draw_chart(figures: Any, path: Path) -> None:
         panel.grid(axis="x", color="#e5e5e5")
         panel.set_axisbelow(True)
     setting = figures["setting"]
-    panels[-1].set_xlabel(f"µs for each 2048×2048 frame, less is better\n{setting['GPU']}, {setting['CPU']}")
+    panels[-1].set_xlabel(f"µs for each 2048×2048 frame, less is better\n{setting['GPU']}\n{setting['CPU']}")
     legend = [Patch(color=color, label=kind) for kind, color in COLORS.items()]
     chart.legend(handles=legend, loc="outside upper right", ncols=3, frameon=False)
     with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "pipeline"}):

@@ -60,8 +60,67 @@ def manifests():
     return [json.dumps(common | {"format": name, "job": job}).encode() for name in ("csv", "csv.gz", "npy")]
 
 
+TABLES = [
+    """==1== Profiling result:
+Type Time(%) Time Calls Avg Min Max Name
+GPU activities: 80.00% {n}.000ms 4 2.0000ms 1.9000ms 2.1000ms [CUDA memcpy HtoD]
+20.00% {n}00.00us 4 50.000us 49.000us 51.000us blur{n}(float*, int)
+API calls: 100.00% {n}0.000ms 2 5.0000ms 1.0000ms 9.0000ms cudaMalloc
+""",
+    """"Type","Time(%)","Time","Calls","Avg","Min","Max","Name"
+,%,ms,,us,us,ms,
+"GPU activities",100,{n}.5,10,250.0,240.0,0.26,"void fit<float, (int)2>(int, float*)"
+==1== Unified Memory profiling result:
+"Device","Count","Avg Size","Min Size","Max Size","Total Size","Total Time",""
+"Card (0)",{n},,,,,1.0,"Gpu page fault groups"
+""",
+    """ ** CUDA GPU Kernel Summary (cuda_gpu_kern_sum):
+| Time (%) | Total Time (ns) | Instances | Avg (ns) | Med (ns) | Min (ns) | Max (ns) | StdDev (ns) | Name |
+| 100.0 | {n},000,000 | 100 | 10,000.0 | 10,000.0 | 9,000 | 11,000 | 10.5 | scan(const float *) |
+Time (%),Total Time (ns),Num Calls,Avg (ns),Med (ns),Min (ns),Max (ns),StdDev (ns),Name
+100.0,{n}00000,100,1000.0,1000.0,900,1100,10.0,cuLaunchKernel
+""",
+    """CUDA Kernel Statistics (nanoseconds)
+Time(%)  Total Time  Instances  Average  Minimum  Maximum  Name
+-------  ----------  ---------  -------  -------  -------  ----
+  100.0     {n}000000          2  500000.0   400000   600000  add
+""",
+]
+
+
+def report(backend, kind, slowness):
+    gpu_s = slowness if backend == "cuda" else None
+    stages = [
+        {"name": name, "calls": 2, "host_s": slowness, "gpu_s": gpu_s} for name in ("read", "HtoD", "GsFit")
+    ]
+    times = {
+        "frames": 4,
+        "wall_s": slowness,
+        "samples_us": [slowness] * 3,
+        "kernels_busy_s": slowness,
+        "stages": stages,
+    }
+    execution = {"threads": 8 // slowness, "simd": "avx2", "memory": "pageable" if slowness > 1 else "pinned"}
+    environment = {
+        "os": {"name": "Linux"},
+        "build": {"optimised": slowness == 1, "device_debug": slowness > 1},
+    }
+    head = {"schema": 1, "kind": kind, "backend": backend, "result_checksum": "1", "workload_checksum": "2"}
+    cases = dict.fromkeys(("resident", "latency", "startup") if kind == "bench" else (), times)
+    return json.dumps(head | times | {"execution": execution, "environment": environment, "cases": cases})
+
+
+def reports():
+    pairs = [(table.format(n=1), table.format(n=8)) for table in TABLES]
+    pairs += [
+        (report(on, kind, 1), report(on, kind, 4)) for on in ("cpu", "cuda") for kind in ("run", "bench")
+    ]
+    pairs.append((pairs[0][0], pairs[-1][0]))
+    return [*("\f".join(pair).encode() for pair in pairs), pairs[0][0].encode("utf-16")]
+
+
 def main():
-    for target in files, dialects, options, manifests:
+    for target in files, dialects, options, manifests, reports:
         folder = Path(sys.argv[1]) / f"fuzz_{target.__name__}"
         folder.mkdir(parents=True, exist_ok=True)
         for index, seed in enumerate(target()):

@@ -30,6 +30,9 @@ target_link_libraries(pipeline PRIVATE pipeline_core)
 set_target_properties(pipeline PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin"
                                           RUNTIME_OUTPUT_DIRECTORY_RELEASE "${PROJECT_BINARY_DIR}/bin")
 
+add_executable(reading EXCLUDE_FROM_ALL benchmarks/reading.c)
+target_link_libraries(reading PRIVATE pipeline_core)
+
 include(cmake/Libraries.cmake)
 if(SKBUILD)
   include(cmake/Python.cmake)

@@ -86,14 +86,25 @@ static void count_samples_as_channels(Stack *stack, uint64_t channels) {
     set_axis_order(about, time_is_faster ? "CTZ" : "CZT");
 }
 
+// Without a description, a second directory that lies a whole number of planes on tells as much.
+static uint64_t planes_before_next_directory(const Walk *walk, const PlaneRun *first) {
+    const uint64_t span = walk->next - least_of(walk->next, first->first.offset);
+    return span % first->stride <= 1 ? span / first->stride : 0; // directories start on even bytes
+}
+
 static void note_unlisted(Walk *walk, const Clues *clues) {
     const PlaneRun *planes = &walk->page.planes;
-    if (clues->planes <= 1 || planes->count > 1 || planes->first.storage != STORAGE_ROWS)
+    if (planes->count > 1 || planes->first.storage != STORAGE_ROWS)
         return;
-    walk->unlisted = run_of_planes(&planes->first, clues->planes);
-    walk->unlisted_when = clues->unlisted;
+    PlaneRun run = run_of_planes(&planes->first, clues->planes);
     if (clues->stride)
-        walk->unlisted.stride = clues->stride;
+        run.stride = clues->stride;
+    if (!clues->planes)
+        run.count = planes_before_next_directory(walk, &run);
+    if (run.count > 1) {
+        walk->unlisted = run;
+        walk->unlisted_when = clues->planes ? clues->unlisted : UNLISTED_IF_BROKEN;
+    }
 }
 
 // The first frame names the dialect. Later descriptions matter only where tifffile starts another array.

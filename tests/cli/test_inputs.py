@@ -276,6 +276,8 @@ def test_cut_short_files_keep_their_whole_frames(program):
         "pages.tif": samples.tiff(*frames, metadata=None),
         "directories_follow.tif": samples.by_hand(frames),
         "tifffile.tif": samples.tiff(frames),
+        "undescribed.tif": samples.tiff(frames, metadata=None),
+        "xml_lost.ome.tif": samples.tiff(frames, ome=True),
         "imagej.tif": samples.tiff(frames, imagej=True, metadata={"axes": "TYX"}),
         "one_directory.tif": samples.tiff(frames, imagej=True, truncate=True, metadata={"axes": "TYX"}),
         "stack.npy": samples.npy(frames),

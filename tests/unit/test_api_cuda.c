@@ -111,6 +111,31 @@ static void gpu_and_host_frames_give_the_cpus_bits(void **state) {
     assert_context_is_current();
 }
 
+static void gpu_frames_are_denoised_in_gpu_memory(void **state) {
+    const char *const *option = *state;
+    Pipeline *cpu =
+        create_with((const char *[]){"backend", "cpu", "filter", option[0], option[1], "3", NULL});
+    Pipeline *gpu =
+        create_with((const char *[]){"backend", "cuda", "filter", option[0], option[1], "3", NULL});
+    float expected[STACK_PIXELS];
+    float denoised[STACK_PIXELS];
+    CuPointer device = 0;
+    assert_cuda(cuMemAlloc, &device, sizeof denoised);
+    float *on_device = (float *)(uintptr_t)device; // NOLINT(performance-no-int-to-ptr)
+    const PipelineFrames on_host = stack_frames();
+    const PipelineFrames on_gpu = produce_on_stream();
+    assert_false(pipeline_denoise(gpu, &on_gpu, on_device, STACK_PIXELS - 1, NULL));
+    assert_api(pipeline_denoise(cpu, &on_host, expected, STACK_PIXELS, &error) &&
+               pipeline_denoise(gpu, &on_gpu, on_device, STACK_PIXELS, &error));
+    assert_context_is_current();
+    assert_cuda(cuMemcpyDtoHAsync, denoised, device, sizeof denoised, host.stream);
+    assert_cuda(cuStreamSynchronize, host.stream);
+    assert_memory_equal(denoised, expected, sizeof expected);
+    assert_cuda(cuMemFree, device);
+    pipeline_destroy(gpu);
+    pipeline_destroy(cpu);
+}
+
 int main(void) {
     Error error;
     if (!cuda_driver_load(&error)) {
@@ -119,7 +144,10 @@ int main(void) {
     }
     static const char *options[][2] = {
         {"blur", "1"}, {"batch", "1"}, {"roi", "3,1,61,4"}, {"axis", "columns"}};
+    static const char *filters[][2] = {{"gauss", "blur"}, {"nlm", "search"}};
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test_prestate(gpu_frames_are_denoised_in_gpu_memory, filters[0]),
+        cmocka_unit_test_prestate(gpu_frames_are_denoised_in_gpu_memory, filters[1]),
         cmocka_unit_test_prestate(gpu_and_host_frames_give_the_cpus_bits, options[0]),
         cmocka_unit_test_prestate(gpu_and_host_frames_give_the_cpus_bits, options[1]),
         cmocka_unit_test_prestate(gpu_and_host_frames_give_the_cpus_bits, options[2]),

@@ -72,10 +72,6 @@ static void keep_problem(void *kept, const Error *problem) {
     *(Error *)kept = *problem;
 }
 
-static void pass_over_note(void *context, const char *note) {
-    (void)context, (void)note;
-}
-
 // The caller finds that frames are missing.
 static void pass_over_problem(void *context, const Error *problem) {
     (void)context, (void)problem;
@@ -108,10 +104,11 @@ static bool repeat_file(Workbench *bench, Repeat *repeat, Error *error) {
     Error problem = {0};
     error_set(&problem, FAULT_INPUT, "%s: the benchmark's own file could not be read", stack->path);
     const FeedOptions options = {.selection.frames = {0, (int64_t)each},
+                                 .margin = feed_margin(engine_options(stack->engine)),
                                  .threads = engine_facts(stack->engine)->threads,
                                  .stop = bench->stop,
                                  .on_problem = keep_problem,
-                                 .on_note = pass_over_note,
+
                                  .context = &problem};
     if (bench->is_cold)
         machine_evict_file(stack->path);

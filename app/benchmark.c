@@ -101,7 +101,7 @@ static bool calibrate(Benchmark *run, Case which, double seconds, Error *error) 
 
 static bool add_repeat(Benchmark *run, Case which, Error *error) {
     Series *series = &run->series[which];
-    Repeat repeat = {.frames = series->repeat_frames}, untimed = repeat;
+    Repeat repeat = {.frames = series->repeat_frames};
     const double storage_bytes = machine_load().storage_bytes,
                  startup_s = timeline_startup_busy(series->timeline);
     if (!workbench_repeat(&run->bench, which, series->timeline, &repeat, error))
@@ -112,11 +112,33 @@ static bool add_repeat(Benchmark *run, Case which, Error *error) {
     series->frames += repeat.frames;
     series->seconds += kept * repeat.seconds;
     series->samples_s[run->rounds] = kept * repeat.per_frame_s;
-    if (which != CASE_RESIDENT || !wants(run, PROBES))
-        return true;
-    const bool ok = workbench_repeat(&run->bench, which, NULL, &untimed, error);
-    run->timing_overheads[run->rounds] = repeat.seconds / untimed.seconds - 1;
-    return ok;
+    return true;
+}
+
+// The resident case has the least work to hide the timing behind. Whichever goes first finds the machine
+// colder, so the two take turns.
+static bool add_repeat_and_untimed_twin(Benchmark *run, Error *error) {
+    const Series *series = &run->series[CASE_RESIDENT];
+    Repeat untimed = {.frames = series->repeat_frames};
+    for (int turn = 0; turn < 2; turn++)
+        if (!(turn == run->rounds % 2 ? add_repeat(run, CASE_RESIDENT, error)
+                                      : workbench_repeat(&run->bench, CASE_RESIDENT, NULL, &untimed, error)))
+            return false;
+    run->timing_overheads[run->rounds] = series->samples_s[run->rounds] / untimed.per_frame_s - 1;
+    return true;
+}
+
+static bool run_round(Benchmark *run, double core_probe_s, Error *error) {
+    for (Case which = 0; which < CASE_STARTUP; which++) {
+        const bool has_twin = which == CASE_RESIDENT && wants(run, PROBES);
+        if (wants(run, which) &&
+            !(has_twin ? add_repeat_and_untimed_twin(run, error) : add_repeat(run, which, error)))
+            return false;
+    }
+    if (wants(run, PROBES))
+        run->core_shares[run->rounds] =
+            probe_core_share(run->spinners, engine_facts(run->engine)->threads, core_probe_s);
+    return true;
 }
 
 // Few rounds say little about the noise, so a slow machine may overrun its time.
@@ -140,14 +162,9 @@ static bool run_rounds(Benchmark *run, double seconds, Error *error) {
     if (!pool_create(threads, &run->spinners, error) ||
         !monitor_start(engine_facts(run->engine)->gpu, &run->monitor, error))
         return false;
-    for (; needs_a_round(run->rounds, (clock_now() - start) / seconds); run->rounds++) {
-        for (Case which = 0; which < CASE_STARTUP; which++)
-            if (wants(run, which) && !add_repeat(run, which, error))
-                return false;
-        if (wants(run, PROBES))
-            run->core_shares[run->rounds] =
-                probe_core_share(run->spinners, threads, CORE_PROBE_WEIGHT * unit_s);
-    }
+    for (; needs_a_round(run->rounds, (clock_now() - start) / seconds); run->rounds++)
+        if (!run_round(run, CORE_PROBE_WEIGHT * unit_s, error))
+            return false;
     return true;
 }
 

@@ -106,7 +106,8 @@ static const char *side_of(const Gap *gap, const Suspect *suspect) {
 }
 
 static json_t *describe_cause(const Gap *gap, Suspect *suspect) {
-    say_growth(gap, largest(suspect->shares), &suspect->evidence);
+    if (back_end_of(gap) != ACROSS_BACK_ENDS)
+        say_growth(gap, largest(suspect->shares), &suspect->evidence);
     return json_pack("{s:s, s:s, s:s, s:f, s:o, s:s}", "id", suspect->cause->id, "side",
                      side_of(gap, suspect), "confidence",
                      isnan(suspect->signature.direct.factor) ? "likely" : "measured", "share", suspect->share,
@@ -128,6 +129,10 @@ static const char *why_not(const Inquiry *inquiry, const Suspect *suspect, bool 
     return "The timings show little or nothing of its signature.";
 }
 
+static bool is_slower_bare(const Gap *gap, const char *rate) {
+    return probe(gap, SLOW, rate) < probe(gap, FAST, rate) / LEAST_GROWTH;
+}
+
 static const char *how_to_settle(const Gap *gap, Part part) {
     if (gap->tables[SLOW])
         return part == PART_COPIES ? "A table does not show the link or the kind of memory: `pipeline bench` "
@@ -144,11 +149,16 @@ static const char *how_to_settle(const Gap *gap, Part part) {
         return "Run both with --staged to find the stage, and profile that one (ncu on a GPU, perf on a "
                "CPU).";
     case PART_COPIES:
-        return "Compare pinned_upload_gb_s in the two reports: if it differs too, look at the link and the "
-               "host's memory.";
+        return is_slower_bare(gap, "pinned_upload_gb_s")
+                   ? "A bare upload is slower there too, so it is the machine: other tenants of its memory "
+                     "or link, "
+                     "perhaps. A second benchmark at another time would show that."
+                   : "A bare upload is no slower there; --trace shows what the copies wait for.";
     case PART_READING:
-        return "Compare file_read_gb_s in the two reports, and look for a virus scanner or a network file "
-               "system.";
+        return is_slower_bare(gap, "file_read_gb_s")
+                   ? "A bare read is slower there too: try the temporary folder on another disk, or without "
+                     "the virus scanner."
+                   : "A bare read is no slower there; --trace shows what the threads wait for.";
     default:
         return "Repeat both with a larger --seconds; if the gap stays, --trace shows where the time goes.";
     }

@@ -22,7 +22,7 @@ const Cause cause_table[] = {
     {"fp64", ON_GPU, has_fp64, in_kernels,
      .remedy = "Keep kernels in single precision: 0.3f for 0.3, expf for exp."},
     {"different-gpu", ON_GPU | ACROSS_BACK_ENDS, has_other_gpu, as_other_gpu, tables_other_gpu,
-     .remedy = "This part is the hardware's; only the same device on both sides removes it."},
+     .remedy = "This part is the hardware's: only the same device (--backend, --device) on both sides removes it."},
     {"gpu-contention", ON_GPU, has_gpu_rival, as_gpu_rival, tables_gpu_rival,
      .remedy = "Stop the other process (nvidia-smi lists it), or take another GPU with --device."},
     {"display-attached", ON_GPU, has_display, as_display,

@@ -112,7 +112,8 @@ Signature as_cold_cache(const Gap *gap, Evidence *evidence) {
     (void)evidence;
     if (gap->which != CASE_FILE || gap_part_ratio(gap, PART_READING) < 1.1)
         return (Signature){0};
-    return (Signature){{IN(READING), INFINITY}, {IN(THREADS) | IN(WAITING), 3}};
+    return (Signature){{IN(READING), INFINITY},
+                       {IN(THREADS) | IN(WAITING), gap_part_ratio(gap, PART_READING)}};
 }
 
 // 0 for full speed, 1 for a compromise, 2 for saving power; NaN if unknown.

@@ -2,6 +2,7 @@
 
 #include "instrumentation/values.h"
 #include "platform/cpu.h"
+#include "platform/cufft.h"
 #include "platform/nvml.h"
 
 #include <math.h>
@@ -170,6 +171,7 @@ static json_t *describe_build(Gpu *gpu) {
     value_set(&build, "compiler", json_sprintf(COMPILER));
     value_set(&build, "optimised", json_boolean(host_code_is_optimised()));
     value_set(&build, "nvcc", cuda_version(has_kernels ? kernel.image->toolkit : 0));
+    value_set(&build, "cufft", cufft_version() ? json_integer(cufft_version()) : json_null());
     value_set(&build, "device_debug", has_kernels ? json_boolean(kernels_are_debug_built(gpu)) : json_null());
     return build;
 }

@@ -10,6 +10,11 @@ json_t *gap_stage(const char *name, double a_us, double b_us) {
                      "b_us", value_number(b_us));
 }
 
+double gap_doubt(double typical_ratio, double best_ratio) {
+    const double disagreement = fabs(log(typical_ratio / best_ratio));
+    return isfinite(disagreement) ? disagreement / 3 : 0;
+}
+
 void gap_share_by_growth(Gap *gap) {
     double grown = 0;
     for (Part part = 0; part < PART_COUNT; part++)

@@ -49,4 +49,6 @@ Part part_of_call(const char *name);
 
 // For the functions that make gaps.
 json_t *gap_stage(const char *name, double a_us, double b_us);
+// More noise, as far as the best times disagree with the typical ones: then disturbances made the difference.
+double gap_doubt(double typical_ratio, double best_ratio);
 void gap_share_by_growth(Gap *gap);

@@ -5,7 +5,8 @@
 #include <math.h>
 #include <string.h>
 
-enum { MOST_SAMPLES = 256 };
+// A disturbance lasts for several repeats, so more of them are not that much more evidence.
+enum { MOST_SAMPLES = 256, MOST_INDEPENDENT_SAMPLES = 8 };
 
 // What two runs on one quiet machine differ by, although the repeats within each agree.
 static const double DRIFT_ON_GPU[CASE_COUNT] = {[CASE_FILE] = 0.09,
@@ -24,6 +25,7 @@ typedef struct {
     const json_t *report, *times;
     bool on_gpu;
     double us, error; // the median of the repeats, and the standard error of its logarithm
+    double quiet_us;  // of the repeats that were least disturbed
     double scale;     // from seconds over all repeats to microseconds of the typical frame
     double threads;
 } Side;
@@ -41,11 +43,14 @@ static bool read_side(const json_t *report, Case which, Side *side) {
         logs[count] = log(fmax(json_number_value(json_array_get(samples, count)), 1e-9));
     if (count < 3) {
         side->us = 1e6 * wall_s / (which == CASE_STARTUP ? 1 : number_at(side->times, "frames"));
+        side->quiet_us = side->us;
         side->error = SINGLE_RUN_ERROR;
     } else {
         side->us = exp(median(logs, count));
-        const double deviation = (quantile(logs, count, 0.75) - quantile(logs, count, 0.25)) / 1.349;
-        side->error = 1.253 * deviation / sqrt((double)count);
+        side->quiet_us = exp(quantile(logs, count, 0.15));
+        // The constants are those of a normal distribution.
+        const double deviation = (quantile(logs, count, 0.9) - quantile(logs, count, 0.1)) / 2.563;
+        side->error = 1.253 * deviation / sqrt(fmin((double)count, MOST_INDEPENDENT_SAMPLES));
     }
     side->scale = side->us / wall_s;
     return side->us > 1e-9 && side->us < 1e18 && wall_s > 1e-12;
@@ -176,11 +181,13 @@ bool gap_of_reports(const json_t *a, const json_t *b, Case which, Gap *gap) {
     }
     const bool on_gpus = sides[0].on_gpu && sides[1].on_gpu;
     gap->noise =
-        hypot((on_gpus ? DRIFT_ON_GPU : DRIFT_ON_CPU)[which], 2.5 * hypot(sides[0].error, sides[1].error));
+        hypot((on_gpus ? DRIFT_ON_GPU : DRIFT_ON_CPU)[which], 2.5 * hypot(sides[0].error, sides[1].error)) +
+        gap_doubt(sides[1].us / sides[0].us, sides[1].quiet_us / sides[0].quiet_us);
     if (which == CASE_STARTUP) {
         gap->noise = fmax(gap->noise, log1p(UNFELT_STARTUP_US / gap->us[FAST]));
         gap_share_by_growth(gap);
     } else if (sides[0].on_gpu != sides[1].on_gpu) {
+        memset(gap->parts_us, 0, sizeof gap->parts_us); // the back ends' parts do not correspond
         gap->shares[PART_KERNELS] = 1;
     } else if (on_gpus) {
         share_on_gpu(gap);

@@ -56,9 +56,7 @@ void gap_of_gpu_time(const Table *a, const Table *b, const RowPair *pairs, size_
             best[side] += shared_calls * rows[side]->min_us;
         }
     }
-    // Where the fastest calls disagree with the means, a few stalls made the difference.
-    const double disagreement = fabs(log(paired[SLOW] / paired[FAST]) - log(best[SLOW] / best[FAST]));
-    gap->noise = GPU_TIME_DRIFT + (isfinite(disagreement) ? disagreement / 3 : 0);
+    gap->noise = GPU_TIME_DRIFT + gap_doubt(paired[SLOW] / paired[FAST], best[SLOW] / best[FAST]);
     gap_share_by_growth(gap);
 }
 

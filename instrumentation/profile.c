@@ -135,6 +135,10 @@ bool profile_print(const Profile *profile, Buffer *table, Error *error) {
     text_print(&text,
                "\nHost time adds up all threads. Per frame, share and GB/s count threads that work side by\n"
                "side once. Stages overlap, so together they can take longer than the run.\n");
+    if (timeline_total(profile->run, STAGE_UPLOAD).gpu_s > 0)
+        text_print(
+            &text,
+            "In the run, a kernel's GPU time includes its wait behind other streams; alone it does not.\n");
     print_bottleneck(&text, profile);
     return text_finish(&text, table, error);
 }

@@ -72,13 +72,15 @@ bool timing_finish(Timing *timing, const Engine *engine, const RunTotals *totals
         return true;
     // Kernels are loaded and buffers allocated when the first frames show what they must hold.
     const double late_startup_s = timeline_startup_busy(timing->timeline) - timing->early_stages_s;
+    // Other threads may have gone on meanwhile.
+    const double busy_s =
+        fmax(timeline_kernels_busy(timing->timeline), timeline_total(timing->timeline, STAGE_UPLOAD).busy_s);
     const Profile run = {.run = timing->timeline,
                          .replay = timing->replay,
                          .device = engine_facts(engine)->device,
                          .threads = engine_facts(engine)->threads,
                          .frames = totals->frames,
-                         .seconds =
-                             fmax(totals->seconds - late_startup_s, timeline_kernels_busy(timing->timeline)),
+                         .seconds = fmax(totals->seconds - late_startup_s, busy_s),
                          .startup_s = timing->engine_s + late_startup_s};
     const Options *options = engine_options(engine);
     return (!options->profile || totals->frames == 0 || profile_print(&run, table, error)) &&

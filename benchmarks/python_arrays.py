@@ -36,12 +36,25 @@ def make_frames() -> Any:
     return frames
 
 
-def microseconds_per_frame(measuring: pipeline.Pipeline, frames: Any) -> float:
+def microseconds_alone(measuring: pipeline.Pipeline, frames: Any) -> float:
     seconds = []
     for _ in range(REPEATS):
         start = time.perf_counter()
         measuring.measure(frames)
         seconds.append(time.perf_counter() - start)
+    return 1e6 * statistics.median(seconds) / FRAMES
+
+
+def microseconds_overlapped(measuring: pipeline.Pipeline, frames: Any) -> float:
+    """With the next push under way while one is received, as `bench` does it."""
+    measuring.push(frames)
+    seconds = []
+    for _ in range(REPEATS):
+        start = time.perf_counter()
+        measuring.push(frames)
+        measuring.receive()
+        seconds.append(time.perf_counter() - start)
+    measuring.receive()
     return 1e6 * statistics.median(seconds) / FRAMES
 
 
@@ -90,10 +103,13 @@ def main() -> bool:
             denoised = cupy.asarray(measuring.denoise(array[:2])).get()
             same &= np.array_equal(denoised, pipeline.denoise(frames[:2], backend="cpu"))
             ordered = late(measuring, array).tobytes() == expected
-            each = microseconds_per_frame(measuring, array)
-            print(f"{name:6}{each:7.2f} us a frame, {each / resident:.2f}x", end="; ")
-            print(f"same bits: {same}; in stream order: {ordered}")
-            holds &= same and ordered and each <= ALLOWED_RATIO * resident
+            alone, overlapped = (
+                timed(measuring, array) for timed in (microseconds_alone, microseconds_overlapped)
+            )
+            print(f"{name:6}{alone:7.2f} us a frame in one call, {alone / resident:.2f}x")
+            print(f"{name:6}{overlapped:7.2f} us a frame, overlapped, {overlapped / resident:.2f}x")
+            print(f"{name:6} same bits: {same}; in stream order: {ordered}")
+            holds &= same and ordered and max(alone, overlapped) <= ALLOWED_RATIO * resident
     return holds
 
 

@@ -36,7 +36,7 @@ typedef struct {
     float (*stored_top)(const void *samples, SampleType type, int count);
     // `count` sharp rows from row y on, `pitch` floats apart.
     void (*blur_along)(const Rows *gray, int y, int count, Blur blur, float *sharp, size_t pitch);
-    // These two mirror `sharp` into the blur.radius floats before and after it.
+    // These two mirror `sharp` into blur.radius floats before and after it, and may read 16 there.
     void (*blur_across)(float *sharp, int length, Blur blur, float *denoised);
     Extremes (*blur_across_to_extremes)(float *sharp, int length, Blur blur, float *denoised);
     Extremes (*find_min_max)(const float *denoised, int length);

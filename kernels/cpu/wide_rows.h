@@ -9,6 +9,19 @@
     for (int next_##x = 0, x = 0; next_##x < (length);                                                       \
          next_##x += WIDE, (x) = lesser_int(next_##x, (length)-WIDE))
 
+// wide_load(from + offset), for an offset below WIDE. It may read the whole vectors before and after `from`.
+INLINE Wide wide_load_beside(const float *from, int offset) {
+#ifdef FOR_AVX512
+    // Every such load would straddle two cache lines.
+    const float *first = offset < 0 ? from - WIDE : from;
+    const __m512i steps = _mm512_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
+    const __m512i places = _mm512_add_epi32(steps, _mm512_set1_epi32(offset < 0 ? WIDE + offset : offset));
+    return _mm512_permutex2var_ps(wide_load(first), places, wide_load(first + WIDE));
+#else
+    return wide_load(from + offset);
+#endif
+}
+
 // As gray_sample.
 INLINE Wide wide_gray(const void *row, SampleType type, int x) {
     if (type == SAMPLE_U8)

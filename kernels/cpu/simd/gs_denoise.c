@@ -111,7 +111,8 @@ INLINE Bounds across_unrolled(const float *sharp, int length, const float *taps,
         Wide sum = wide_mul(weights[0], wide_load(sharp + x));
         UNROLL
         for (int k = 1; k <= radius; k++)
-            sum = wide_blur_step(sum, weights[k], wide_load(sharp + x - k), wide_load(sharp + x + k));
+            sum = wide_blur_step(sum, weights[k], wide_load_beside(sharp + x, -k),
+                                 wide_load_beside(sharp + x, k));
         wide_store(denoised + x, sum);
         bounds = widened(bounds, sum);
     }

@@ -15,6 +15,7 @@ typedef struct {
     bool staged;                // each stage by its own kernel
     int thread;                 // the submitting worker, below EngineFacts.threads
     bool alone;                 // no other worker is busy, so the CPU back end may use every thread
+    bool is_urgent;             // it is all that is in flight, so its latency counts and not the throughput
     Timeline *timeline;
 } Batch;
 

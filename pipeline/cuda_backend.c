@@ -14,7 +14,7 @@ static bool pin(CudaBackend *backend, void *memory, size_t bytes, Error *error) 
         ((volatile char *)memory)[byte] = 0;
     if (!gpu_enter(backend->gpu, error))
         return false;
-    const bool ok = CUDA_CALL(error, cuMemHostRegister, memory, bytes, 0);
+    const bool ok = CUDA_CALL(error, cuMemHostRegister, memory, bytes, CU_REGISTER_MAPPED);
     gpu_leave(backend->gpu);
     if (!ok && error->fault == FAULT_MEMORY)
         error_set(error, FAULT_MEMORY,

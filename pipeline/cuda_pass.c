@@ -138,13 +138,18 @@ FitCommon pass_fit_common(CudaPass *pass, const Image *stored, const Image *gray
                         .first_frame = batch->frames.first_frame,
                         .scratch_floats = scratch_floats};
     common.settings.gray_type = gray->type;
-    common.records = carve(&pass->carver, batch_record_bytes(batch));
+    common.records =
+        pass->mapped_records ? pass->mapped_records : carve(&pass->carver, batch_record_bytes(batch));
     common.scratch = carve(&pass->carver, *blocks * block_bytes);
     return common;
 }
 
 void pass_download_records(CudaPass *pass, const Record *records) {
     const Batch *batch = pass->batch;
+    if (pass->computed)
+        PASS_CALL(pass, cuEventRecord, pass->computed, pass->stream);
+    if (pass->mapped_records)
+        return;
     pass_stage(pass, STAGE_DOWNLOAD);
     PASS_CALL(pass, cuMemcpyDtoHAsync, batch->records, gpu_address(records), batch_record_bytes(batch),
               pass->stream);

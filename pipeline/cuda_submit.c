@@ -5,6 +5,7 @@
 
 // Kernels count lines and blocks in ints.
 #define MOST_PIXELS_AT_ONCE ((size_t)1 << 30)
+#define MOST_MAPPED_BYTES ((size_t)256 << 10)
 // Shorter than this, asking for kernels only looked them up.
 #define LEAST_LOADING_S 1e-4
 
@@ -43,6 +44,8 @@ void cuda_stream_destroy(CudaStream *stream) {
     release_memory(stream, &ignored);
     for (int pass = 0; pass < FFT_PASS_COUNT; pass++)
         cuda_fft_destroy(&stream->fft[pass]);
+    if (stream->computed)
+        CUDA_CALL(&ignored, cuEventDestroy, stream->computed);
     if (stream->handle)
         CUDA_CALL(&ignored, cuStreamDestroy, stream->handle);
 }
@@ -57,6 +60,16 @@ static bool reserve_memory(CudaStream *stream, size_t bytes, const Batch *batch,
     stream->memory = ok ? stream->memory : 0;
     stream->memory_bytes = ok ? bytes : 0;
     return ok;
+}
+
+// A few records reach the host sooner if the kernel writes them there, which it can if they are pinned.
+static Record *mapped_records(const CudaBackend *backend, const Batch *batch) {
+    CuPointer mapped = 0;
+    if (!batch->is_urgent || batch->only_images || backend->execution->memory != MEMORY_PINNED ||
+        batch_record_bytes(batch) > MOST_MAPPED_BYTES ||
+        cuda.cuMemHostGetDevicePointer(&mapped, batch->records, 0) != CU_SUCCESS)
+        return NULL;
+    return gpu_pointer(mapped);
 }
 
 // Queues as many of the batch's frames from `*first` on as fit into the stream's memory.
@@ -83,6 +96,7 @@ static bool queue_part(CudaPass pass, CudaStream *stream, size_t *first) {
         stream->most_bytes = bytes - 1;
     }
     *first += part.frames.count;
+    pass.mapped_records = mapped_records(pass.backend, &part);
     pass.carver.base = gpu_pointer(stream->memory);
     return run_pass(pass).ok &&
            (!part.timeline || cuda_timer_mark(pass.timer, pass.stream, NULL, pass.error));
@@ -91,6 +105,19 @@ static bool queue_part(CudaPass pass, CudaStream *stream, size_t *first) {
 static bool wait_for_producer(BackendSlot *slot, const Frames *frames, CuStream stream, Error *error) {
     return !frames->after_stream || (CUDA_CALL(error, cuEventRecord, slot->done, frames->stream) &&
                                      CUDA_CALL(error, cuStreamWaitEvent, stream, slot->done, 0));
+}
+
+// Without uploads to space them, the streams' batches would all end together, and no kernel would hide their
+// downloads. So a resident batch waits for the kernels of the one before last.
+static bool stagger(CudaBackend *backend, int index, Error *error) {
+    CudaStream *stream = &backend->streams[index];
+    mutex_lock(&backend->mutex);
+    const int count = backend->stream_limit;
+    CuEvent earlier = count > 2 ? backend->streams[(index + count - 2) % count].computed : NULL;
+    const bool ok =
+        stream->computed || CUDA_CALL(error, cuEventCreate, &stream->computed, CU_EVENT_DISABLE_TIMING);
+    mutex_unlock(&backend->mutex);
+    return ok && (!earlier || CUDA_CALL(error, cuStreamWaitEvent, stream->handle, earlier, 0));
 }
 
 // Under WDDM work may wait in the driver until somebody asks after it.
@@ -104,11 +131,13 @@ static bool queue_on(CudaBackend *backend, int index, BackendSlot *slot, const B
     CudaStream *stream = &backend->streams[index];
     mutex_lock(&stream->mutex);
     bool ok = (stream->handle || CUDA_CALL(error, cuStreamCreate, &stream->handle, CU_STREAM_NON_BLOCKING)) &&
-              wait_for_producer(slot, &batch->frames, stream->handle, error);
+              wait_for_producer(slot, &batch->frames, stream->handle, error) &&
+              (!batch->frames.on_gpu || stagger(backend, index, error));
     const CudaPass pass = {.backend = backend,
                            .batch = batch,
                            .stream = stream->handle,
                            .stream_index = index,
+                           .computed = batch->frames.on_gpu ? stream->computed : NULL,
                            .timer = &slot->timer,
                            .ok = true,
                            .error = error};

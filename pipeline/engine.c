@@ -11,7 +11,7 @@
 #define CPU_BATCH_BYTES ((size_t)1 << 20)
 #define UPLOAD_BATCH_BYTES ((size_t)8 << 20)
 #define RESIDENT_BATCH_BYTES ((size_t)256 << 20)
-enum { MOST_BATCH_FRAMES = 4096, QUEUE_LENGTH = 32 };
+enum { MOST_BATCH_FRAMES = 4096, QUEUE_LENGTH = 32, LAST_BATCH_DIVISOR = 4 };
 
 struct Engine {
     Recipe recipe;
@@ -183,8 +183,15 @@ static bool enqueue_in_parts(Engine *engine, const Batch *whole, Error *error) {
     size_t step = engine_batch_frames(engine, &frames->format, frames->on_gpu);
     if (!engine->facts.is_cuda && !whole->staged && !engine_options(engine)->execution.batch)
         step = frames->count; // the threads share it out, and the fused path needs no memory for it
+    // With nothing in flight the caller is likely to wait, and nothing will hide the last download.
+    const bool is_idle = engine->submitted == engine->finished;
+    const size_t last_step =
+        is_idle && frames->on_gpu && !frames->slab.period ? divide_up(step, LAST_BATCH_DIVISOR) : step;
     for (size_t first = 0; first < frames->count; first += step) {
-        const Batch part = batch_part(whole, first, step);
+        while (step > last_step && frames->count - first < 2 * step)
+            step = divide_up(step, 2);
+        Batch part = batch_part(whole, first, step);
+        part.is_urgent = is_idle && part.frames.count == frames->count;
         if (!enqueue(engine, &part, error)) {
             Error ignored;
             engine_wait(engine, engine->submitted, &ignored);

@@ -52,6 +52,7 @@ enum {
 };
 enum { CU_MODULE_LAZY_LOADING = 2 };
 enum { CU_MEMORY_HOST = 1, CU_MEMORY_DEVICE = 2 };
+enum { CU_REGISTER_MAPPED = 2 };
 enum { CU_STREAM_NON_BLOCKING = 1 };
 enum { CU_EVENT_BLOCKING_SYNC = 1, CU_EVENT_DISABLE_TIMING = 2 };
 
@@ -104,6 +105,7 @@ typedef struct {
     X(cuMemHostAlloc, "cuMemHostAlloc", (void **pointer, size_t bytes, unsigned flags)) \
     X(cuMemFreeHost, "cuMemFreeHost", (void *pointer)) \
     X(cuMemHostRegister, "cuMemHostRegister_v2", (void *pointer, size_t bytes, unsigned flags)) \
+    X(cuMemHostGetDevicePointer, "cuMemHostGetDevicePointer_v2", (CuPointer *mapped, void *host, unsigned flags)) \
     X(cuMemHostUnregister, "cuMemHostUnregister", (void *pointer)) \
     X(cuMemcpyHtoDAsync, "cuMemcpyHtoDAsync_v2", (CuPointer to, const void *from, size_t bytes, CuStream stream)) \
     X(cuMemcpyDtoHAsync, "cuMemcpyDtoHAsync_v2", (void *to, CuPointer from, size_t bytes, CuStream stream)) \

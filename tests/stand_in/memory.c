@@ -184,6 +184,16 @@ CuResult cuMemHostRegister(void *pointer, size_t bytes, unsigned flags) {
     return CU_SUCCESS;
 }
 
+CuResult cuMemHostGetDevicePointer(CuPointer *mapped, void *host, unsigned flags) {
+    ENTER(IN_CONTEXT);
+    (void)flags;
+    const Allocation *allocation = find(host);
+    if (!allocation || allocation->kind == MEMORY_DEVICE)
+        return RESULT_INVALID_VALUE;
+    *mapped = (CuPointer)(uintptr_t)host;
+    return CU_SUCCESS;
+}
+
 CuResult cuMemHostUnregister(void *pointer) {
     ENTER_TO_RELEASE(IN_CONTEXT);
     release(MEMORY_REGISTERED, pointer);

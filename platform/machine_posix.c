@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -44,7 +45,7 @@ static void read_numa(MachineFacts *facts) {
         nodes++;
     unsigned core = 0, node = 0;
     facts->numa_nodes = nodes > 0 ? (double)nodes : NAN;
-    facts->numa_node = getcpu(&core, &node) == 0 ? (double)node : NAN;
+    facts->numa_node = syscall(SYS_getcpu, &core, &node, NULL) == 0 ? (double)node : NAN;
 }
 
 static void read_power(MachineFacts *facts) {

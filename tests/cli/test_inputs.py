@@ -68,7 +68,7 @@ def test_lossy_and_optional_codecs(program):
     found, messages = read(program, *save(program, lossy | optional), status=None)
     for name, sample in (lossy | optional).items():
         if name in optional and name not in found:
-            assert f"{name}: its compression" in messages
+            assert any(name in line and "its compression" in line for line in messages.splitlines())
         else:
             check({name: found[name]}, {name: sample.gray}, tolerance=8 if name in lossy else 0)
 

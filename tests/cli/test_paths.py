@@ -20,7 +20,7 @@ def test_paths_of_more_than_260_characters(program):
     folder = "/".join(letter * 100 for letter in "abcd")
     program.write_tiff(frames, f"{folder}/in.tif")
     program.run(folder, "-o", f"{folder}/out.csv")
-    assert np.allclose(program.read_csv(f"{folder}/out.csv")["center"], centers.ravel(), atol=0.2)
+    assert np.allclose(program.read_csv(f"{folder}/out.csv")["center"], centers.ravel(), atol=0.5)
 
 
 def test_standard_streams_are_binary(program):

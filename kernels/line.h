@@ -12,10 +12,11 @@ typedef struct {
     int peaks;                      // records for each line
     int capacity;                   // Peaks for each line; above 1, the whole row is searched
     float least_sigma, greatest_sigma, least_height;
-    float blur_variance; // across the line
-    float blur_noise;    // what is left of white noise after that blur
-    float noise_share;   // the variance that reaches the fit, over the sharp row's
-    float least_noise;   // in the sharp row, from rounding to whole numbers
+    float blur_variance;       // across the line
+    float background_variance; // of --background
+    float blur_noise;          // what is left of white noise after that blur
+    float noise_share;         // the variance that reaches the fit, over the sharp row's
+    float least_noise;         // in the sharp row, from rounding to whole numbers
     Clipping clipping;
     SampleType stored_type, gray_type;
     int channels;

@@ -98,6 +98,10 @@ OUTLINE Peak take_candidate(const Search *search, int top) {
         fit_in_window(settings, line, &outline, others, &peak);
     while (admit_clipped(settings, line, &outline, &peak));
     judge_significance(settings, line, top, others, &peak);
+    // --background leaves a trough around each line, and the trough's rims are no peaks.
+    const float narrowness =
+        settings->background_variance * peak.fit.shape.sharpness * peak.fit.shape.sharpness;
+    peak.found = peak.found && (settings->background_variance == 0 || narrowness > 2);
     return peak;
 }
 

@@ -137,9 +137,12 @@ static void evaluate_error(const CpuJob *job, const Band *band) {
     for (int y = band->lines.first; y < band->lines.end; y++) {
         const Line line = line_of(job, band, y);
         const size_t index = line_index(stages, band->frame, y);
-        job->kernels->evaluate_line(&stages->fit, &line, stages->peaks + index * (size_t)stages->fit.capacity,
-                                    batch->frames.first_frame + (uint32_t)band->frame, y,
-                                    batch->records + index * (size_t)stages->fit.peaks);
+        const Peak *peaks = stages->peaks + index * (size_t)stages->fit.capacity;
+        Record *records = batch->records + index * (size_t)stages->fit.peaks;
+        job->kernels->evaluate_line(&stages->fit, &line, peaks,
+                                    batch->frames.first_frame + (uint32_t)band->frame, y, records);
+        if (stages->fit.background_variance > 0)
+            job->kernels->restore_line(&stages->fit, &line, peaks, records);
     }
 }
 

@@ -103,6 +103,8 @@ void cuda_queue_staged(CudaPass *pass) {
     pass_launch(pass, &gpu_image_gs_fit, "GsFit", blocks, FIT_THREADS, &fit);
     pass_stage(pass, STAGE_EVALUATE_ERROR);
     pass_launch(pass, &gpu_image_gs_fit, "EvaluateError", blocks, FIT_THREADS, &fit);
+    if (settings->background_variance > 0)
+        pass_launch(pass, &gpu_image_gs_fit, "restore_background", blocks, FIT_THREADS, &fit);
 
     pass_download_records(pass, fit.common.records);
     download_image(pass, &denoised, batch->images[IMAGE_DENOISED]);

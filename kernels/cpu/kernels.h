@@ -46,6 +46,7 @@ typedef struct {
                           int y, Record *records);
     bool (*measure_highest_peak)(const FitSettings *settings, const Line *line, uint32_t frame, int y,
                                  Record *record);
+    void (*restore_line)(const FitSettings *settings, const Line *line, const Peak *peaks, Record *records);
     // The tile that begins at (x, y) and at this one of the frames to filter, with NLM_SCRATCH_FLOATS.
     void (*nlm_tile)(const NlmArgs *args, int x, int y, int frame, float *scratch);
     // FFT_CPU_LINES lines, with that many floats of scratch memory for each sample of a block.
@@ -60,6 +61,7 @@ CpuKernels cpu_kernels(Simd simd);
     void add_raw_to_gray_##set(CpuKernels *kernels);                                                         \
     void add_gs_denoise_##set(CpuKernels *kernels);                                                          \
     void add_gs_fit_##set(CpuKernels *kernels);                                                              \
+    void add_background_##set(CpuKernels *kernels);                                                          \
     void add_nlm_##set(CpuKernels *kernels);                                                                 \
     void add_fft_blur_##set(CpuKernels *kernels);                                                            \
     void add_transpose_##set(CpuKernels *kernels)

@@ -1,4 +1,5 @@
 // GsFit and EvaluateError as kernels of their own, on the images that the earlier stages left.
+#include "kernels/background.h"
 #include "kernels/cuda/fit_lines.cuh"
 #include "kernels/evaluate_error.h"
 #include "kernels/peak_search.h"
@@ -29,5 +30,14 @@ KERNEL(EvaluateError, StagedFitArguments, FIT_THREADS, 3) {
         evaluate_line(&settings, &line, args.peaks + (size_t)index * settings.capacity,
                       args.common.first_frame + index / settings.lines, index % settings.lines,
                       args.common.records + (size_t)index * settings.peaks);
+    }
+}
+
+KERNEL(restore_background, StagedFitArguments, FIT_THREADS, 2) {
+    const FitSettings &settings = args.common.settings;
+    for (int index = group_index(); index < args.common.lines; index += group_count()) {
+        const Line line = staged_line(args, index);
+        restore_line(&settings, &line, args.peaks + (size_t)index * settings.capacity,
+                     args.common.records + (size_t)index * settings.peaks);
     }
 }

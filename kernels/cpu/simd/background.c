@@ -1,0 +1,9 @@
+// The shared code, compiled for this instruction set.
+#include "kernels/background.h"
+
+#include "kernels/cpu/kernels.h"
+#include "kernels/cpu/wide.h"
+
+void SIMD_NAME(add_background)(CpuKernels *kernels) {
+    kernels->restore_line = restore_line;
+}

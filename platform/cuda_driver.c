@@ -56,15 +56,15 @@ static bool load(Error *error) {
     }
     const char *missing = find_functions(library);
     cuda.is_stand_in = library_function(library, "pipeline_stand_in_driver") != NULL;
-    if (cuda.cuDriverGetVersion && cuda.cuDriverGetVersion(&cuda.version) == CU_SUCCESS &&
-        cuda.version < OLDEST_DRIVER)
+    const CuResult asked = cuda.cuDriverGetVersion ? cuda.cuDriverGetVersion(&cuda.version) : CU_NOT_READY;
+    if (asked == CU_SUCCESS && cuda.version < OLDEST_DRIVER)
         return FAIL(
             error, FAULT_DEVICE,
             "the NVIDIA driver is too old: it supports CUDA %d.%d; update it to one for CUDA %d or later",
             cuda.version / 1000, cuda.version % 1000 / 10, OLDEST_DRIVER / 1000);
     if (missing)
         return FAIL(error, FAULT_DEVICE, "the NVIDIA driver is too old: it lacks %s; update it", missing);
-    return initialise(error);
+    return initialise(error) && cuda_succeeded(asked, "cuDriverGetVersion", error);
 }
 
 bool cuda_driver_load(Error *error) {

@@ -41,6 +41,7 @@ struct Run {
     Mutex mutex; // guards the slots' states and this group
     Condition changed;
     int slot_limit, worker_count;
+    bool is_starved;                   // only the first slot may have memory
     size_t pixel_bytes, record_bytes;  // of the latest batch's slot, while more are to come
     uint64_t next_write, failed_index; // batches from `failed_index` on are dropped
     bool ended;
@@ -83,6 +84,17 @@ static void limit_slots(Run *run, size_t limit) {
     mutex_unlock(&run->mutex);
 }
 
+// `slot` found no memory for one frame. If it is the first, it gets the others' memory, once they are free.
+// False if it has had that already.
+static bool give_up_slots(Run *run, const Slot *slot) {
+    limit_slots(run, slot == run->slots ? 1 : (size_t)(slot - run->slots));
+    mutex_lock(&run->mutex);
+    const bool may_help = slot != run->slots || !run->is_starved;
+    run->is_starved = run->is_starved || slot == run->slots;
+    mutex_unlock(&run->mutex);
+    return may_help;
+}
+
 typedef enum { TAKEN, TAKE_ENDED, TAKE_LATER, TAKE_FAILED } Take;
 
 static bool look_ahead(Run *run, Slab *slab, Error *error) {
@@ -113,12 +125,10 @@ static Take fit_into_slot(Run *run, Slot *slot, Error *error) {
         if (slot_reserve(slot, run->engine, &slab, error))
             break;
         slot_release_memory(slot, run->engine);
-        if (error->fault != FAULT_MEMORY || (slab.count == 1 && slot == run->slots))
+        if (error->fault != FAULT_MEMORY)
             return TAKE_FAILED;
-        if (slab.count == 1) {
-            limit_slots(run, (size_t)(slot - run->slots));
-            return TAKE_LATER;
-        }
+        if (slab.count == 1)
+            return give_up_slots(run, slot) ? TAKE_LATER : TAKE_FAILED;
         run->frame_limit = slab.count / 2;
     }
     limit_slots(run, 2 + RING_BYTES / slot->pixels.size);
@@ -218,6 +228,8 @@ static void start_step(Worker *worker, Slot *slot) {
     Run *run = worker->run;
     const size_t pixel_bytes = run->pixel_bytes, record_bytes = run->record_bytes;
     Error error;
+    for (int i = 1; run->is_starved && i < run_slot_count(run->engine); i++)
+        slot_release_memory(&run->slots[i], run->engine);
     slot->state = SLOT_BUSY;
     slot->problems.size = 0;
     mutex_unlock(&run->mutex);
@@ -278,6 +290,8 @@ static Survey survey_slots(const Run *run) {
                 survey.oldest_submitted = slot;
         }
     }
+    if (run->is_starved && survey.in_use)
+        survey.free = NULL;
     return survey;
 }
 

@@ -65,6 +65,7 @@ bool slot_take(Slot *slot, const Slab *slab, Error *error) {
 }
 
 void slot_release_memory(Slot *slot, Engine *engine) {
+    slot->held.count = 0;
     block_release(&slot->pixels, engine);
     block_release(&slot->records, engine);
     for (int image = 0; image < IMAGE_COUNT; image++)

@@ -90,6 +90,14 @@ def test_memory_for_a_few_frames_is_enough(program, kind, options):
     assert on_cuda(program, *options.split(), **{kind: 4 * frames[0].nbytes}).stdout == expected
 
 
+@pytest.mark.parametrize("threads", [1, 4])
+def test_a_larger_frame_gets_the_pinned_memory_of_the_whole_ring(program, expected, threads):
+    large = program.line_stack(2, 8 * HEIGHT, WIDTH)[0]
+    program.write_tiff(large, "large.tif")
+    done = on_cuda(program, "large.tif", "--batch=1", f"--threads={threads}", pinned_bytes=9 * FRAME_BYTES)
+    assert done.stdout == program.run("in.tif", "large.tif").stdout
+
+
 def test_too_little_memory_for_one_frame_is_named(program, expected):
     assert "GPU is out of memory" in on_cuda(program, status=1, device_bytes=FRAME_BYTES).stderr
     assert "--memory pageable" in on_cuda(program, status=1, pinned_bytes=FRAME_BYTES).stderr

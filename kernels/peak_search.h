@@ -10,6 +10,8 @@
 // level: ripples on a bright top do not split it, and a faint peak at its foot is still found.
 #define VALLEY_NOISE 4.0F
 #define VALLEY_SHARE 0.08F
+// And it must be this many deviations of the noise beside the valley, unless it triples the valley's level.
+#define RIPPLE_NOISE 8.0F
 // Peaks that overlap are fitted in turn, each without the others, until none moves by this share of sigma.
 #define JOINT_TOLERANCE 5e-4F
 enum { MAX_SWEEPS = 60, SPARE_CANDIDATES = 48 };
@@ -52,6 +54,20 @@ INLINE int highest_left(const Search *search, Range range) {
     return -1;
 }
 
+INLINE float noise_in(const Search *search, Range range) {
+    const float noise = roughness(search->line->sharp + range.first, range_count(range), INFINITY);
+    return fitted_noise(search->settings, search->line, noise);
+}
+
+// A wide peak has far more photon noise than the row as a whole. One side may hold a narrow peak instead.
+OUTLINE bool is_ripple(const Search *search, int valley, float rise) {
+    const int half = NOISE_SPAN / 2, length = search->settings->length;
+    const float noise = lesser(noise_in(search, range_inside(valley - half, half, length)),
+                               noise_in(search, range_inside(valley, half, length)));
+    return rise <
+           lesser(RIPPLE_NOISE * search->settings->blur_noise * noise, 2 * search->line->normalized[valley]);
+}
+
 // The lowest point on the slope from `top`, or the last one before a NaN or the border.
 INLINE int valley_from(const Search *search, int top, int direction) {
     const float *values = search->line->normalized;
@@ -59,20 +75,22 @@ INLINE int valley_from(const Search *search, int top, int direction) {
     int valley = top;
     for (int x = top + direction; x >= 0 && x < search->settings->length && is_number(values[x]);
          x += direction) {
-        if (values[x] <= values[valley])
+        const float rise = values[x] - values[valley];
+        if (rise <= 0)
             valley = x;
-        else if (values[x] - values[valley] > greater(noise, VALLEY_SHARE * values[valley]) ||
-                 values[x] > values[top])
+        else if (values[x] > values[top] ||
+                 (rise > greater(noise, VALLEY_SHARE * values[valley]) && !is_ripple(search, valley, rise)))
             break;
     }
     return valley;
 }
 
-// Marks the candidate at `top` as taken, and fits it between its valleys.
-OUTLINE Peak take_candidate(const Search *search, int top) {
+// Marks the candidate at `top` as taken, and fits it between its valleys, within `bounds`.
+OUTLINE Peak take_candidate(const Search *search, int top, Range bounds) {
     const FitSettings *settings = search->settings;
     const Line *line = search->line;
-    const Range slopes = {valley_from(search, top, -1), valley_from(search, top, 1) + 1};
+    const Range valleys = {valley_from(search, top, -1), valley_from(search, top, 1) + 1};
+    const Range slopes = range_overlap(valleys, bounds);
     lanes_sync();
     for (int x = slopes.first + lane_first(); x < slopes.end; x += LANE_STEP)
         search->rest[x] = canonical_nan();
@@ -136,7 +154,13 @@ INLINE void keep_highest(Search *search) {
         if (!is_worth_a_fit(settings, height, search->noise) ||
             (weakest >= 0 && height <= rank_of(&search->peaks[weakest])))
             return;
-        Peak peak = take_candidate(search, top);
+        Peak peak = take_candidate(search, top, whole_line(settings));
+        if (peak.found && peak_shape(settings, &peak, false).sigma > settings->greatest_sigma) {
+            // The top may be that of a line which stands on the blob.
+            const int half = half_window_for(HALF_WIDTH_SIGMAS * settings->greatest_sigma);
+            peak = take_candidate(search, top, window_around(settings, (float)top, half));
+            peak.found = peak.found && peak.fit.converged;
+        }
         peak.wanted = peak.found && has_wanted_width(settings, &peak);
         if (peak.wanted && (weakest < 0 || rank_of(&peak) > rank_of(&search->peaks[weakest])))
             store_peak(&search->peaks[weakest < 0 ? search->count++ : weakest], &peak);
@@ -178,7 +202,7 @@ INLINE void add_neighbours(Search *search) {
             highest_left(search, range_overlap(i % 2 ? after : before, whole_line(search->settings)));
         if (top < 0)
             continue;
-        const Peak neighbour = take_candidate(search, top);
+        const Peak neighbour = take_candidate(search, top, whole_line(search->settings));
         if (neighbour.found && neighbour.fit.converged)
             store_peak(&search->peaks[search->count++], &neighbour);
     }

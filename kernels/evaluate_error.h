@@ -12,6 +12,8 @@
 // A peak with less sigma, or whose two neighbouring samples together have less of its height, is a spike.
 #define SPIKE_SIGMA 0.4F
 #define SPIKE_SHOULDERS 0.3F
+// At sigma 1, the scatter of simulated centres is this much above what the residual shows.
+#define HIDDEN_NOISE 0.36F
 
 typedef struct {
     float rms, largest;
@@ -30,6 +32,7 @@ INLINE void decorrelate(const Factors *factors, Lanes terms[TERMS]) {
 }
 
 // pull^2 r^2 / (1 - leverage): the few flank samples that carry a clipped fit draw it close to themselves.
+// They are the noisiest too, which takes a second, milder factor; its weight is from simulated lines.
 INLINE Lanes flank_variance(const Factors *factors, Lanes z, Lanes e, Lanes r) {
     Lanes terms[TERMS] = {lanes_set(1), e, lanes_mul(lanes_mul(e, z), z), lanes_mul(e, z)};
     decorrelate(factors, terms);
@@ -38,7 +41,9 @@ INLINE Lanes flank_variance(const Factors *factors, Lanes z, Lanes e, Lanes r) {
     for (int k = 0; k < TERMS; k++)
         freedom = lanes_fused(lanes_mul(terms[k], terms[k]), lanes_set(-factors->inverse_pivot[k]), freedom);
     const Lanes pulled = lanes_mul(terms[TERM_CENTER], r);
-    return lanes_div(lanes_mul(pulled, pulled), lanes_greater(freedom, lanes_set(0.02F)));
+    freedom = lanes_greater(freedom, lanes_set(0.005F));
+    return lanes_div(lanes_mul(pulled, pulled),
+                     lanes_mul(freedom, lanes_fused(freedom, lanes_set(0.6F), lanes_set(0.4F))));
 }
 
 INLINE Residual residual_of(const Peak *peak, const float *samples) {
@@ -78,7 +83,10 @@ INLINE float center_variance(const FitSettings *settings, const Line *line, cons
         const Lanes pulled = lanes_mul(terms[TERM_CENTER], second_differences(residual + i, count - i));
         sum = lanes_add(sum, lanes_if_number(pulled, lanes_mul(pulled, pulled)));
     }
-    return lanes_sum(sum) * (settings->noise_share / DIFFERENCE_VARIANCE);
+    // A narrow fit follows the noise of its few samples, and so takes it out of the residual.
+    const float narrowness = peak->fit.shape.sharpness * peak->fit.shape.sharpness;
+    const float hidden = fused(HIDDEN_NOISE * narrowness, narrowness, 1);
+    return lanes_sum(sum) * (settings->noise_share / DIFFERENCE_VARIANCE) * (hidden * hidden);
 }
 
 // A hot pixel or a cosmic ray. A faint one is told better by its neighbours than by the blurred fit.

@@ -39,7 +39,7 @@ function(pipeline_embed_kernel source stem)
   get_filename_component(name "${source}" NAME_WE)
   add_custom_command(
     OUTPUT "${stem}_image.c"
-    COMMAND "${CMAKE_COMMAND}" -DNAME=${name} -DTOOLKIT=${PIPELINE_CUDA_TOOLKIT} "-DIMAGE=${image}"
+    COMMAND "${CMAKE_COMMAND}" -DNAME=${name} -DMSVC=${MSVC} -DTOOLKIT=${PIPELINE_CUDA_TOOLKIT} "-DIMAGE=${image}"
             "-DOUTPUT=${stem}_image.c" -P "${PROJECT_SOURCE_DIR}/cmake/EmbedImage.cmake"
     DEPENDS ${image} "${PROJECT_SOURCE_DIR}/cmake/EmbedImage.cmake" VERBATIM)
 endfunction()

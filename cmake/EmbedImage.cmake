@@ -1,12 +1,25 @@
 # Writes the file IMAGE, or nothing if that is empty, to the C file OUTPUT as the GpuImage NAME.
-set(text "#include \"platform/gpu.h\"\n")
-if(IMAGE)
+set(data fatbin_${NAME})
+if(NOT IMAGE)
+  set(data NULL)
+  set(size 0)
+  set(TOOLKIT 0)
+elseif(MSVC)
+  file(SIZE "${IMAGE}" size)
   file(READ "${IMAGE}" bytes HEX)
-  file(READ "${IMAGE}.facts" facts)
   string(REGEX REPLACE "(..)" "0x\\1," bytes "${bytes}")
-  string(APPEND text "static _Alignas(16) const unsigned char data[] = {${bytes}};\n"
-                     "const GpuImage gpu_image_${NAME} = {\"${NAME}\", data, sizeof data, ${TOOLKIT}, ${facts}};\n")
+  set(definition "static _Alignas(16) const unsigned char ${data}[] = {${bytes}};")
 else()
-  string(APPEND text "const GpuImage gpu_image_${NAME} = {.name = \"${NAME}\"};\n")
+  # Compiling megabytes as an array would take minutes.
+  file(SIZE "${IMAGE}" size)
+  string(CONFIGURE [[
+#ifdef _WIN32
+#define SECTION ".section .rdata,\"dr\""
+#else
+#define SECTION ".section .rodata"
+#endif
+__asm__(SECTION "\n.balign 16\n@data@: .incbin \"@IMAGE@\"\n.text");
+extern const unsigned char @data@[];]] definition @ONLY)
 endif()
-file(WRITE "${OUTPUT}" "${text}")
+file(WRITE "${OUTPUT}" "#include \"platform/gpu.h\"\n${definition}\n"
+                       "const GpuImage gpu_image_${NAME} = {\"${NAME}\", ${data}, ${size}, ${TOOLKIT}};\n")

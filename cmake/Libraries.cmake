@@ -13,7 +13,7 @@ set_target_properties(pipeline_shared PROPERTIES
 if(WIN32)
   return()
 endif()
-target_link_options(pipeline_shared PRIVATE LINKER:--exclude-libs=ALL LINKER:--no-undefined)
+target_link_options(pipeline_shared PRIVATE LINKER:--exclude-libs=ALL)
 
 # An archive has no private symbols. So its members become one object, in which the others can be made local.
 # With PIPELINE_STATIC that object takes in libtiff and the rest too.

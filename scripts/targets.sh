@@ -11,6 +11,8 @@ install_conda_tools() {
     say "Installing CUDA 12 and gcc into $tools"
     quietly "$conda" create -y -p "$tools" --override-channels -c conda-forge \
         cuda-nvcc-impl=12 gxx_impl_linux-64=13 sysroot_linux-64=2.17
+    # This gcc would make every program look for libraries in that folder.
+    sed -i "s|-rpath $tools/lib||" "$tools"/lib/gcc/*/*/specs
 }
 
 # Sets `libraries`, and `target_options` for CMake. The target is windows, arm64 or portable.

@@ -6,19 +6,16 @@
 #include "io/read/window.h"
 
 // The tags that are looked at, with their numbers, in rising order.
-#define TIFF_TAGS(X)                                                                                         \
-    X(SUBFILE_TYPE, 254)                                                                                     \
-    X(WIDTH, 256)                                                                                            \
-    X(HEIGHT, 257)                                                                                           \
-    X(BITS, 258)                                                                                             \
-    X(COMPRESSION, 259)                                                                                      \
-    X(PHOTOMETRIC, 262) X(FILL_ORDER, 266) X(DESCRIPTION, 270) X(STRIP_OFFSETS, 273) X(SAMPLES, 277)         \
-        X(ROWS_PER_STRIP, 278) X(STRIP_BYTES, 279) X(X_RESOLUTION, 282) X(Y_RESOLUTION, 283) X(PLANAR, 284)  \
-            X(FAX3_OPTIONS, 292) X(RESOLUTION_UNIT, 296) X(SOFTWARE, 305) X(PREDICTOR, 317)                  \
-                X(TILE_WIDTH, 322) X(TILE_HEIGHT, 323) X(TILE_OFFSETS, 324) X(TILE_BYTES, 325)               \
-                    X(EXTRA_SAMPLES, 338) X(SAMPLE_FORMAT, 339) X(JPEG_TABLES, 347) X(SUBSAMPLING, 530)      \
-                        X(DEPTH, 32997) X(UIC1, 33628) X(UIC2, 33629) X(LSM, 34412)                          \
-                            X(LERC_PARAMETERS, 50674) X(MICRO_MANAGER, 51123)
+// clang-format off
+#define TIFF_TAGS(X) \
+    X(SUBFILE_TYPE, 254) X(WIDTH, 256) X(HEIGHT, 257) X(BITS, 258) X(COMPRESSION, 259) X(PHOTOMETRIC, 262) \
+    X(FILL_ORDER, 266) X(DESCRIPTION, 270) X(STRIP_OFFSETS, 273) X(SAMPLES, 277) X(ROWS_PER_STRIP, 278) \
+    X(STRIP_BYTES, 279) X(X_RESOLUTION, 282) X(Y_RESOLUTION, 283) X(PLANAR, 284) X(FAX3_OPTIONS, 292) \
+    X(RESOLUTION_UNIT, 296) X(SOFTWARE, 305) X(PREDICTOR, 317) X(TILE_WIDTH, 322) X(TILE_HEIGHT, 323) \
+    X(TILE_OFFSETS, 324) X(TILE_BYTES, 325) X(EXTRA_SAMPLES, 338) X(SAMPLE_FORMAT, 339) \
+    X(JPEG_TABLES, 347) X(SUBSAMPLING, 530) X(DEPTH, 32997) X(UIC1, 33628) X(UIC2, 33629) X(LSM, 34412) \
+    X(LERC_PARAMETERS, 50674) X(MICRO_MANAGER, 51123)
+// clang-format on
 
 #define TAG_NAME(NAME, number) TAG_##NAME,
 typedef enum { TIFF_TAGS(TAG_NAME) TAG_COUNT } Tag;

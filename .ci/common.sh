@@ -5,7 +5,7 @@ source scripts/targets.sh
 
 install_test_tools
 with_tests=(-DPIPELINE_TESTS=ON -DPIPELINE_WERROR=ON -DPython3_EXECUTABLE="$VIRTUAL_ENV/bin/python")
-# Only the packages carry kernels for every GPU. One architecture shows that this machine's nvcc takes them too.
+# One architecture shows that this machine's nvcc takes the kernels.
 native_options=("${with_tests[@]}" -DPIPELINE_CUDA_ARCHITECTURES=sm_90)
 
 exit_commands=

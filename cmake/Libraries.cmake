@@ -13,7 +13,8 @@ set_target_properties(pipeline_shared PROPERTIES
 if(WIN32)
   return()
 endif()
-target_link_options(pipeline_shared PRIVATE LINKER:--exclude-libs=ALL)
+file(CONFIGURE OUTPUT exports.map CONTENT "{ global: pipeline_*; local: *; };\n")
+target_link_options(pipeline_shared PRIVATE "LINKER:--version-script=${PROJECT_BINARY_DIR}/exports.map")
 
 # An archive has no private symbols. So its members become one object, in which the others can be made local.
 # With PIPELINE_STATIC that object takes in libtiff and the rest too.

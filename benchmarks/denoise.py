@@ -14,7 +14,7 @@ import numpy as np
 
 import pipeline
 
-PATCH, SEARCH, NOISE, STRENGTH = 3, 11, 30.0, 21.0
+PATCH, SEARCH, NOISE, STRENGTH = 3, 11, 30.0, 24.0
 GPU_SHAPE = (120, 512, 1000)
 BLURS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64)
 
@@ -151,7 +151,7 @@ def crossover(backend: str) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--core-shape", type=int, nargs=3, default=(40, 128, 250), metavar=("Z", "Y", "X"))
+    parser.add_argument("--core-shape", type=int, nargs=3, default=(40, 160, 300), metavar=("Z", "Y", "X"))
     rows: dict[str, Callable[[], None]] = {
         "gpu": on_gpu,
         "core": lambda: on_one_core(tuple(arguments.core_shape)),

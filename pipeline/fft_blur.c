@@ -40,7 +40,6 @@ FftBlurArgs fft_blur_args(const Batch *batch, FftPass pass, const float *from, f
     const int width = plan->fit.length, height = plan->fit.lines;
     const bool is_across = pass == FFT_ACROSS || pass == FFT_BACKGROUND_ACROSS;
     FftBlurArgs args = {.from = from,
-                        .to = to,
                         .subtracts = pass == FFT_BACKGROUND_ACROSS,
                         .frames = (int)batch->frames.count,
                         .length = is_across ? width : height,
@@ -48,6 +47,7 @@ FftBlurArgs fft_blur_args(const Batch *batch, FftPass pass, const float *from, f
                         .sample_step = is_across ? 1 : width,
                         .line_step = is_across ? width : 1,
                         .is_along_rows = is_across};
+    args.to = to;
     args.radius = lesser_int(blur_of(plan, pass).radius, args.length);
     args.size = best_size(args);
     return args;

@@ -5,8 +5,9 @@
 #include <float.h>
 #include <stdlib.h>
 
-// Over the noise. These gave the least error on cells, textures and photographs, for patches of 3 to 7.
-#define STRENGTH_3D 0.7
+// Over the noise. These came closest to the least error on cells, textures and photographs, for patches of 3
+// to 7.
+#define STRENGTH_3D 0.8
 #define STRENGTH_2D 1.0
 
 // Each slab reads its neighbours again, which only a GPU is fast enough to notice. A CPU should not keep an

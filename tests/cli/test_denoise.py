@@ -89,7 +89,7 @@ def test_channels_and_time_points_are_filtered_apart(program):
     for channel in range(2):
         noise = estimated_noise(program, stack[:, :, channel].reshape(-1, 8, 9))
         for time in range(2):
-            want = non_local_means(stack[time, :, channel], (3, 3, 3), (3, 3, 3), noise, 0.7 * noise)
+            want = non_local_means(stack[time, :, channel], (3, 3, 3), (3, 3, 3), noise, 0.8 * noise)
             assert np.abs(got[time, :, channel] - want).max() < 0.002
     one = denoised(program, "hyper.tif", *SMALL, "--channel=1", "--frames=4:")
     assert np.array_equal(one, got[:, :, 1].reshape(-1, 8, 9)[2:])

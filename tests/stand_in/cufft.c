@@ -27,9 +27,10 @@ CufftResult cufftGetVersion(int *version) {
     return 0;
 }
 
-// NOLINTNEXTLINE(readability-non-const-parameter)
+// NOLINTBEGIN(readability-non-const-parameter)
 CufftResult cufftPlanMany(CufftPlan *plan, int rank, int *size, int *in_size, int in_stride, int in_distance,
                           int *out_size, int out_stride, int out_distance, int type, int transforms) {
+    // NOLINTEND(readability-non-const-parameter)
     Error error;
     if (rank != 1 || type != CUFFT_COMPLEX_TO_COMPLEX || (*size & (*size - 1)) || !in_size || !out_size ||
         in_stride != out_stride || in_distance != out_distance || !cuda_driver_load(&error))

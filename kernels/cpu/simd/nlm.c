@@ -26,6 +26,9 @@ typedef struct {
 } Box;
 
 static void copy_box(const NlmArgs *args, int left, int top, int front, int deep, Box box) {
+    int columns[PITCH];
+    for (int i = 0; i < PITCH; i++)
+        columns[i] = mirrored(left + i, args->width);
     float *to = box.voxels;
     for (int k = 0; k < deep; k++) {
         const float *frame = nlm_frame(args, front + k);
@@ -36,7 +39,7 @@ static void copy_box(const NlmArgs *args, int left, int top, int front, int deep
                 continue;
             }
             for (int i = 0; i < PITCH; i++)
-                to[i] = row[mirrored(left + i, args->width)];
+                to[i] = row[columns[i]];
         }
     }
 }

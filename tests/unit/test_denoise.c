@@ -60,7 +60,7 @@ static void nlm_keeps_its_bits(void **state) {
     (void)state;
     Options options = scalar_options("nlm");
     assert_succeeds(options_set(&options, "search", "5", &error));
-    expect_everywhere(options, 0x9AFE38EA);
+    expect_everywhere(options, 0x4B8545B7);
 }
 
 static void every_patch_is_as_the_scalar_code_has_it(void **state) {

@@ -20,7 +20,7 @@ typedef struct {
 typedef struct {
     Mutex mutex; // held while a batch is queued
     CuStream handle;
-    CuEvent computed; // after the latest resident batch's kernels; guarded by the back end's mutex
+    CuEvent turn_over; // of the latest batch; the back end's mutex guards its creation
     CuPointer memory;
     size_t memory_bytes;
     size_t most_bytes; // batches that need more are split
@@ -60,8 +60,8 @@ typedef struct {
     const Batch *batch;
     CuStream stream;
     int stream_index;
-    CuEvent computed;       // to record before the download, or NULL
-    Record *mapped_records; // the batch's own, if the kernels are to write them directly
+    CuEvent turn_begins, turn_over; // to wait for and to record, or NULL; see take_turn
+    Record *mapped_records;         // the batch's own, if the kernels are to write them directly
     CudaTimer *timer;
     double loading_seconds;
     Carver carver; // of the stream's memory. With a NULL base the steps only add up what they need.

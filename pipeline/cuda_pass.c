@@ -72,15 +72,23 @@ Image pass_transpose(CudaPass *pass, const Image *from) {
     return (Image){arguments.to, pitch, frame_pitch, from->height, from->width, from->type, from->channels};
 }
 
+static void end_turn(CudaPass *pass) {
+    if (pass->turn_over)
+        PASS_CALL(pass, cuEventRecord, pass->turn_over, pass->stream);
+}
+
 Image pass_stored_frames(CudaPass *pass) {
     const Frames *frames = &pass->batch->frames;
     const FrameFormat *format = &frames->format;
     Image image = {frames->pixels, frames->row_pitch, frames->frame_pitch, format->width,
                    format->height, format->type,      format->channels};
+    if (pass->turn_begins)
+        PASS_CALL(pass, cuStreamWaitEvent, pass->stream, pass->turn_begins, 0);
     if (!frames->on_gpu) {
         char *copy = carve(&pass->carver, batch_bytes(pass->batch));
         pass_stage(pass, STAGE_UPLOAD);
         upload(pass, frames, copy);
+        end_turn(pass);
         image.data = copy;
         image.row_pitch = frame_row_bytes(format);
         image.frame_pitch = frame_bytes(format);
@@ -146,8 +154,8 @@ FitCommon pass_fit_common(CudaPass *pass, const Image *stored, const Image *gray
 
 void pass_download_records(CudaPass *pass, const Record *records) {
     const Batch *batch = pass->batch;
-    if (pass->computed)
-        PASS_CALL(pass, cuEventRecord, pass->computed, pass->stream);
+    if (batch->frames.on_gpu)
+        end_turn(pass);
     if (pass->mapped_records)
         return;
     pass_stage(pass, STAGE_DOWNLOAD);

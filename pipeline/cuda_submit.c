@@ -44,8 +44,8 @@ void cuda_stream_destroy(CudaStream *stream) {
     release_memory(stream, &ignored);
     for (int pass = 0; pass < FFT_PASS_COUNT; pass++)
         cuda_fft_destroy(&stream->fft[pass]);
-    if (stream->computed)
-        CUDA_CALL(&ignored, cuEventDestroy, stream->computed);
+    if (stream->turn_over)
+        CUDA_CALL(&ignored, cuEventDestroy, stream->turn_over);
     if (stream->handle)
         CUDA_CALL(&ignored, cuStreamDestroy, stream->handle);
 }
@@ -107,17 +107,24 @@ static bool wait_for_producer(BackendSlot *slot, const Frames *frames, CuStream 
                                      CUDA_CALL(error, cuStreamWaitEvent, stream, slot->done, 0));
 }
 
-// Without uploads to space them, the streams' batches would all end together, and no kernel would hide their
-// downloads. So a resident batch waits for the kernels of the one before last.
-static bool stagger(CudaBackend *backend, int index, Error *error) {
-    CudaStream *stream = &backend->streams[index];
+// Batches on different streams take turns. Uploads side by side are a tenth slower than one after another,
+// so each waits for the one before. Resident batches would all end together, with no kernel to hide their
+// downloads, so each waits for the kernels of the one before last.
+static bool take_turn(CudaPass *pass) {
+    CudaBackend *backend = pass->backend;
+    CudaStream *stream = &backend->streams[pass->stream_index];
+    const int distance = pass->batch->frames.on_gpu ? 2 : 1;
+    bool ok = true;
     mutex_lock(&backend->mutex);
     const int count = backend->stream_limit;
-    CuEvent earlier = count > 2 ? backend->streams[(index + count - 2) % count].computed : NULL;
-    const bool ok =
-        stream->computed || CUDA_CALL(error, cuEventCreate, &stream->computed, CU_EVENT_DISABLE_TIMING);
+    if (count > distance && !pass->batch->is_urgent) {
+        ok = stream->turn_over ||
+             CUDA_CALL(pass->error, cuEventCreate, &stream->turn_over, CU_EVENT_DISABLE_TIMING);
+        pass->turn_begins = backend->streams[(pass->stream_index + count - distance) % count].turn_over;
+        pass->turn_over = stream->turn_over;
+    }
     mutex_unlock(&backend->mutex);
-    return ok && (!earlier || CUDA_CALL(error, cuStreamWaitEvent, stream->handle, earlier, 0));
+    return ok;
 }
 
 // Under WDDM work may wait in the driver until somebody asks after it.
@@ -131,16 +138,16 @@ static bool queue_on(CudaBackend *backend, int index, BackendSlot *slot, const B
     CudaStream *stream = &backend->streams[index];
     mutex_lock(&stream->mutex);
     bool ok = (stream->handle || CUDA_CALL(error, cuStreamCreate, &stream->handle, CU_STREAM_NON_BLOCKING)) &&
-              wait_for_producer(slot, &batch->frames, stream->handle, error) &&
-              (!batch->frames.on_gpu || stagger(backend, index, error));
-    const CudaPass pass = {.backend = backend,
-                           .batch = batch,
-                           .stream = stream->handle,
-                           .stream_index = index,
-                           .computed = batch->frames.on_gpu ? stream->computed : NULL,
-                           .timer = &slot->timer,
-                           .ok = true,
-                           .error = error};
+              wait_for_producer(slot, &batch->frames, stream->handle, error);
+    CudaPass pass = {.backend = backend,
+                     .batch = batch,
+                     .stream = stream->handle,
+                     .stream_index = index,
+
+                     .timer = &slot->timer,
+                     .ok = true,
+                     .error = error};
+    ok = ok && take_turn(&pass);
     for (size_t first = 0; ok && first < batch->frames.count;)
         ok = queue_part(pass, stream, &first);
     ok = ok && CUDA_CALL(error, cuEventRecord, slot->done, stream->handle) &&

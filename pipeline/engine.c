@@ -11,6 +11,8 @@
 #define CPU_BATCH_BYTES ((size_t)1 << 20)
 #define UPLOAD_BATCH_BYTES ((size_t)8 << 20)
 #define RESIDENT_BATCH_BYTES ((size_t)256 << 20)
+// Frames that are in host memory already need no ring, so longer uploads cost nothing and leave fewer gaps.
+enum { PUSHED_BATCH_FACTOR = 8 };
 enum { MOST_BATCH_FRAMES = 4096, QUEUE_LENGTH = 32, LAST_BATCH_DIVISOR = 4 };
 
 struct Engine {
@@ -183,6 +185,9 @@ static bool enqueue_in_parts(Engine *engine, const Batch *whole, Error *error) {
     size_t step = engine_batch_frames(engine, &frames->format, frames->on_gpu);
     if (!engine->facts.is_cuda && !whole->staged && !engine_options(engine)->execution.batch)
         step = frames->count; // the threads share it out, and the fused path needs no memory for it
+    if (engine->facts.is_cuda && !frames->on_gpu && !frames->slab.period &&
+        !engine_options(engine)->execution.batch)
+        step *= PUSHED_BATCH_FACTOR;
     // With nothing in flight the caller is likely to wait, and nothing will hide the last download.
     const bool is_idle = engine->submitted == engine->finished;
     const size_t last_step =

@@ -1,7 +1,14 @@
 # Compiles each .cu file to a fat binary and embeds it as `gpu_image_NAME`. nvcc sees device code only, and its
 # flags do not follow the build type: a Debug build keeps optimised kernels.
 option(PIPELINE_CUDA "Build the CUDA kernels if nvcc is found" ON)
-set(PIPELINE_CUDA_ARCHITECTURES all CACHE STRING "nvcc's -arch: all, all-major, native, sm_90, compute_75 ...")
+# A GPU runs the machine code of its major architecture, so all-major serves every one in half the time of all.
+# Jetsons need their own.
+set(every_gpu all-major)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64|ARM64)$")
+  set(every_gpu all)
+endif()
+set(PIPELINE_CUDA_ARCHITECTURES ${every_gpu} CACHE STRING
+    "nvcc's -arch: all, all-major, native, sm_90, compute_75 ...")
 set(PIPELINE_CUDA_FLAGS "" CACHE STRING "More flags for nvcc, such as -lineinfo or -G")
 set(PIPELINE_KERNELS_FROM "" CACHE PATH "Another build of this source, whose CUDA kernels are to be embedded")
 

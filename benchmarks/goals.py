@@ -9,7 +9,7 @@ import numpy as np
 from lab import SHAPES
 from workload import cores
 
-CEILINGS = {"reading GPU memory", "pinned upload", "page-cache read", "bare CUDA context"}
+CEILINGS = {"reading GPU memory", "pinned upload", "one frame's upload", "page-cache read", "bare CUDA context"}
 
 
 @dataclass
@@ -42,9 +42,9 @@ ROWS = {
     ],
     "latency": [
         Goal("One frame's latency, median", "its upload + 40 µs", "latency median",
-             lambda upload: upload + 40e-6, ("pinned upload",)),
+             lambda upload: upload + 40e-6, ("one frame's upload",), ("pinned upload",)),
         Goal("One frame's latency, 99th percentile", "its upload + 100 µs", "latency p99",
-             lambda upload: upload + 100e-6, ("pinned upload",)),
+             lambda upload: upload + 100e-6, ("one frame's upload",)),
     ],
     "file": [
         Goal("TIFF to .npy, start-up aside", "75% of the slower ceiling", "to .npy",

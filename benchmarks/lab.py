@@ -73,7 +73,9 @@ class Lab:
         """By the names of the figures that each gives."""
         peer = self.run_peer
         return {
-            ("pinned upload", "reading GPU memory"): partial(peer, "peers_cupy.ceilings"),
+            ("reading GPU memory",): partial(peer, "peers_cupy.ceilings"),
+            # Again when they are needed, since a shared machine's link changes from minute to minute.
+            ("pinned upload", "one frame's upload"): partial(peer, "peers_cupy.ceilings"),
             ("page-cache read",): partial(peer, "peers_cpu.page_cache", needs_stack=True),
             ("CuPy",): partial(peer, "peers_cupy.resident"),
             ("torch.compile",): partial(peer, "peers_torch.resident"),

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
 import time
+from functools import partial
 from typing import Callable
 
 import cupy as cp
@@ -52,7 +54,15 @@ def ceilings(files: Files) -> Outcome:
     launches = 16
     read = gpu_seconds(lambda: [read_all((blocks,), (512,), arguments) for _ in range(launches)], 7)
     frames = resident.nbytes // FRAME_BYTES
-    return Outcome({"pinned upload": upload / frames, "reading GPU memory": read / launches / frames})
+    uploads = itertools.cycle([partial(resident[0, i].set, pinned[i]) for i in range(BATCH)])
+    lone = gpu_seconds(lambda: next(uploads)(), 201)
+    return Outcome(
+        {
+            "pinned upload": upload / frames,
+            "one frame's upload": lone,
+            "reading GPU memory": read / launches / frames,
+        }
+    )
 
 
 def centers_of(frames: Array) -> Array:

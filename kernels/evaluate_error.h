@@ -12,6 +12,7 @@
 // A peak with less sigma, or whose two neighbouring samples together have less of its height, is a spike.
 #define SPIKE_SIGMA 0.4F
 #define SPIKE_SHOULDERS 0.3F
+#define SPIKE_NOISE 2.5F // deviations by which noise may raise those neighbours
 // At sigma 1, the scatter of simulated centres is this much above what the residual shows.
 #define HIDDEN_NOISE 0.36F
 
@@ -99,7 +100,8 @@ INLINE bool is_spike(const Line *line, const Peak *peak, Gaussian sharp) {
     if (x <= peak->window.first || x + 1 >= peak->window.end)
         return false;
     const float *at = sharp_at(line, x), base = fused(sharp.base, line->scale.span, line->scale.low);
-    return (at[-1] - base) + (at[1] - base) < SPIKE_SHOULDERS * (at[0] - base);
+    return (at[-1] - base) + (at[1] - base) <
+           fused(SPIKE_SHOULDERS, at[0] - base, SPIKE_NOISE * peak->noise * line->scale.span);
 }
 
 INLINE bool is_other_shape(const FitSettings *settings, const Peak *peak, Residual residual) {
@@ -141,7 +143,7 @@ INLINE Record evaluate_peak(const FitSettings *settings, const Line *line, const
     if (!peak->wanted)
         return record;
 
-    const Gaussian shape = peak->fit.shape, sharp = peak_shape(settings, peak, false);
+    const Gaussian shape = peak->fit.shape, sharp = reported_shape(settings, peak);
     const Residual residual = residual_of(peak, peak_samples(settings, line, peak, others));
     const float variance =
         peak->clipped ? residual.center_variance : center_variance(settings, line, peak, others);

@@ -12,7 +12,8 @@ typedef struct {
     int peaks;                      // records for each line
     int capacity;                   // Peaks for each line; above 1, the whole row is searched
     float least_sigma, greatest_sigma, least_height;
-    float blur_variance;       // across the line
+    float blur_variance;       // across the line, of its taps
+    float stated_variance;     // the square of --blur, which below 0.7 is more than that
     float background_variance; // of --background
     float blur_noise;          // what is left of white noise after that blur
     float noise_share;         // the variance that reaches the fit, over the sharp row's
@@ -93,6 +94,11 @@ INLINE Gaussian peak_shape(const FitSettings *settings, const Peak *peak, bool b
     if (blurred != peak->clipped)
         return peak->fit.shape;
     return gaussian_blurred(peak->fit.shape, blurred ? settings->blur_variance : -settings->blur_variance);
+}
+
+// The peak as its record describes it.
+INLINE Gaussian reported_shape(const FitSettings *settings, const Peak *peak) {
+    return peak->clipped ? peak->fit.shape : gaussian_blurred(peak->fit.shape, -settings->stated_variance);
 }
 
 // work = samples * scale - peak, for the positions of `range`. `samples` may be `work`.

@@ -68,6 +68,6 @@ INLINE void judge_significance(const FitSettings *settings, const Line *line, in
         if (2 * noise < peak->noise)
             peak->noise = noise;
     }
-    const float height = peak_shape(settings, peak, false).height * line->scale.span;
+    const float height = reported_shape(settings, peak).height * line->scale.span;
     peak->found = (peak->clipped || stands_out(settings, peak)) && height >= settings->least_height;
 }

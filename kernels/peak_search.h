@@ -124,7 +124,7 @@ OUTLINE Peak take_candidate(const Search *search, int top, Range bounds) {
 }
 
 INLINE bool has_wanted_width(const FitSettings *settings, const Peak *peak) {
-    const float sigma = peak_shape(settings, peak, false).sigma;
+    const float sigma = reported_shape(settings, peak).sigma;
     return sigma >= settings->least_sigma && sigma <= settings->greatest_sigma;
 }
 
@@ -155,7 +155,7 @@ INLINE void keep_highest(Search *search) {
             (weakest >= 0 && height <= rank_of(&search->peaks[weakest])))
             return;
         Peak peak = take_candidate(search, top, whole_line(settings));
-        if (peak.found && peak_shape(settings, &peak, false).sigma > settings->greatest_sigma) {
+        if (peak.found && reported_shape(settings, &peak).sigma > settings->greatest_sigma) {
             // The top may be that of a line which stands on the blob.
             const int half = half_window_for(HALF_WIDTH_SIGMAS * settings->greatest_sigma);
             peak = take_candidate(search, top, window_around(settings, (float)top, half));
@@ -248,9 +248,9 @@ INLINE void fit_jointly(const Search *search) {
 INLINE void sort_peaks(const FitSettings *settings, Peak *peaks, int count) {
     for (int i = 1; i < count; i++) {
         const Peak peak = peaks[i];
-        const float height = peak_shape(settings, &peak, false).height;
+        const float height = reported_shape(settings, &peak).height;
         int place = i;
-        for (; place > 0 && peak_shape(settings, &peaks[place - 1], false).height < height; place--)
+        for (; place > 0 && reported_shape(settings, &peaks[place - 1]).height < height; place--)
             store_peak(&peaks[place], &peaks[place - 1]);
         store_peak(&peaks[place], &peak);
     }

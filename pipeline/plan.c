@@ -48,6 +48,13 @@ static float noise_left_by(Blur blur) {
     return (float)sum;
 }
 
+static float variance_of(Blur blur) {
+    double sum = 0;
+    for (int k = blur.radius; k > 0; k--)
+        sum += 2.0 * k * k * blur.taps[k];
+    return (float)sum;
+}
+
 static double blur_of(const Measuring *measuring, bool across) {
     const bool is_x = across == (measuring->axis == AXIS_ROWS);
     return measuring->filter == FILTER_NLM ? 0 : measuring->blur[is_x ? 0 : 1];
@@ -106,7 +113,8 @@ static FitSettings fit_settings(const Recipe *recipe, const FrameFormat *format,
         .least_sigma = (float)measuring->width[0],
         .greatest_sigma = any_width ? INFINITY : (float)measuring->width[1],
         .least_height = (float)measuring->min_height,
-        .blur_variance = (float)(blur * blur),
+        .blur_variance = variance_of(recipe->across),
+        .stated_variance = (float)(blur * blur),
         .background_variance = (float)(measuring->background * measuring->background),
         .blur_noise = sqrtf(recipe->across_noise),
         .noise_share = 1,

@@ -212,7 +212,7 @@ static void open_source(void *context, size_t index, int worker) {
     source->facts = cursor->stack.window.facts;
 }
 
-// Opening a pipe may wait for its writer, so it is never done ahead.
+// A pipe is never opened ahead: that would start its writer before its turn.
 static void open_more_sources(Feed *feed) {
     const size_t count = feed->is_live || feed->end - feed->current < WORTH_THREADS
                              ? 1

@@ -46,7 +46,11 @@ static bool adopt(int descriptor, bool is_borrowed, Fault fault, const char *nam
 bool file_open(const char *path, File **file, Error *error) {
     if (strcmp(path, "-") == 0)
         return adopt(STDIN_FILENO, true, FAULT_INPUT, "standard input", file, error);
-    return adopt(open(path, O_RDONLY | O_CLOEXEC), false, FAULT_INPUT, path, file, error);
+    // Waiting here for a named pipe's writer could not be interrupted. A file server's lease is waited for.
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (descriptor < 0 && errno == EWOULDBLOCK)
+        descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    return adopt(descriptor, false, FAULT_INPUT, path, file, error);
 }
 
 bool file_create(const char *path, bool exclusive, File **file, Error *error) {
@@ -119,7 +123,9 @@ bool file_read_at(File *file, uint64_t offset, void *into, size_t bytes, size_t 
 
 bool file_read_some(File *file, void *into, size_t bytes, size_t *got, Error *error) {
     for (;;) {
-        const ssize_t count = read(file->descriptor, into, bytes);
+        // Before its writer comes, a named pipe would read as ended.
+        struct pollfd request = {.fd = file->descriptor, .events = POLLIN};
+        const ssize_t count = poll(&request, 1, -1) < 0 ? -1 : read(file->descriptor, into, bytes);
         *got = count > 0 ? (size_t)count : 0;
         if (count >= 0)
             return true;

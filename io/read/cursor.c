@@ -72,6 +72,11 @@ void cursor_open(Cursor *cursor, const FeedOptions *options, const Source *sourc
         break_stack(&cursor->stack, source->problem);
     else
         stack_open(&cursor->stack, source->path, &options->selection.raw);
+    if (cursor->stack.is_pipe && !source->is_pipe) {
+        Error cause;
+        error_set(&cause, FAULT_INPUT, "a pipe or a device is not read as part of a folder");
+        break_stack(&cursor->stack, &cause);
+    }
     choose_channel(cursor);
     set_range(cursor, share);
 }

@@ -160,6 +160,18 @@ def test_frames_from_a_pipe_are_measured_as_they_arrive(program):
     assert process.returncode == 1 and b"after 1 whole frame: the input is cut short" in messages
 
 
+@pytest.mark.posix
+def test_named_pipes(program):
+    frames, _ = program.line_stack(3)
+    save(program, {"dumps/b.raw": frames.tobytes()})
+    pipe = program.folder / "dumps/a.raw"
+    os.mkfifo(pipe)
+    done = program.run("dumps", "--raw", "64x12", status=1, timeout=60)
+    assert "a.raw: a pipe" in done.stderr and len(done.stdout.splitlines()) == 1 + 36
+    threading.Timer(0.3, pipe.write_bytes, [frames.tobytes()]).start()
+    check(read(program, "dumps/a.raw", "--raw", "64x12")[0], {"dumps/a.raw": frames})
+
+
 def test_folder(program):
     order = [
         "a.png",

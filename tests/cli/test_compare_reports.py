@@ -1,4 +1,4 @@
-"""`compare` on the reports in data/reports, as they were recorded and edited for causes that cannot be planted."""
+"""`compare` on the reports in data/reports, as recorded, and edited for causes that cannot be planted."""
 
 import json
 import subprocess
@@ -29,7 +29,7 @@ def edited(report, facts):
 
 
 def slow_down(report, case, names, factor):
-    """The case takes `factor` times as long, and so do the named stages; without any, the time is waited away."""
+    """The case takes `factor` times as long, and so do the named stages. Without any, it waits."""
     times = report["cases"][case]
     times["wall_s"] *= factor
     if case != "startup":

@@ -27,7 +27,8 @@ def nvprof(gpu=GPU, api=API, calls=10, fastest=None, after=""):
 
     def row(name, count, mean):
         best = (fastest or {}).get(name, mean)
-        return f"  10.00%  {count * mean / 1000:.4f}ms  {count}  {mean:.2f}us  {best:.2f}us  {mean:.2f}us  {name}\n"
+        times = f"{count * mean / 1000:.4f}ms  {count}  {mean:.2f}us  {best:.2f}us  {mean:.2f}us"
+        return f"  10.00%  {times}  {name}\n"
 
     return (
         "==1== Profiling result:\n   Type  Time(%)  Time  Calls  Avg  Min  Max  Name\n GPU activities:"
@@ -51,7 +52,8 @@ def compare(program, a, b, encoding="utf-8"):
 LAYOUTS = {
     "old nvprof": "Time(%) Time Calls Avg Min Max Name\n"
     "100.00% 1.50000s 1200 1.2500ms 900ns 2.0000ms void k<int=2>(float*)\n"
-    "==2== API calls:\nTime(%) Time Calls Avg Min Max Name\n100.00% 9.0000s 1 9.0000s 9.0000s 9.0000s cudaMalloc\n",
+    "==2== API calls:\nTime(%) Time Calls Avg Min Max Name\n"
+    "100.00% 9.0000s 1 9.0000s 9.0000s 9.0000s cudaMalloc\n",
     "one line": "> Type Time(%) Time Calls Avg Min Max Name GPU activities: "
     "100.00%\u00a01.50000s 1200 1.2500ms 900ns 2.0000ms void k<int=2>(float*)\n",
     "nvprof csv": '"Type","Time(%)","Time","Calls","Avg","Min","Max","Name"\n,%,s,,ms,us,ms,\n'
@@ -61,7 +63,7 @@ LAYOUTS = {
     "nsys in German": " Time (%)  Total Time (ms)  Instances  Avg (ms)  Min (ms)  Max (ms)  Name\n"
     " --------  ---------------  ---------  --------  --------  --------  ----\n"
     "    100,0          1.500,0      1.200      1,25      0,01      2,00  k<int=2>\n",
-    "nsys with other sections": "| Time (%) | Total Time (ns) | Num Calls | Avg (ns) | Min (ns) | Max (ns) | Name |\n"
+    "nsys tables": "| Time (%) | Total Time (ns) | Num Calls | Avg (ns) | Min (ns) | Max (ns) | Name |\n"
     "| 100.0 | 7,000 | 7 | 1,000.0 | 1 | 2 | poll |\n"
     "| Time (%) | Total Time (ns) | Instances | Avg (ns) | Min (ns) | Max (ns) | Name |\n"
     "| 100.0 | 1,500,000,000 | 1,200 | 1,250,000.0 | 900 | 2,000,000 | k<int=2>(float *) |\n"

@@ -19,7 +19,7 @@ typedef struct {
     int findings;
 } Visit;
 
-// Copies the default of the one field that the cause's option sets. False if it has that value already.
+// Gives the cause's option, which sets an int or an enum, its default. False if it has that already.
 static bool switch_off(const Cause *cause, Options *options) {
     if (!cause->option)
         return false;

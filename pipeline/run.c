@@ -231,6 +231,7 @@ static void start_step(Worker *worker, Slot *slot) {
     for (int i = 1; run->is_starved && i < run_slot_count(run->engine); i++)
         slot_release_memory(&run->slots[i], run->engine);
     slot->state = SLOT_BUSY;
+    slot->thread = worker->index;
     slot->problems.size = 0;
     mutex_unlock(&run->mutex);
     slot_prepare(slot, run->engine, pixel_bytes, record_bytes);

@@ -5,11 +5,11 @@ static void block_release(HostBlock *block, Engine *engine) {
     *block = (HostBlock){0};
 }
 
-static bool block_reserve(HostBlock *block, Engine *engine, size_t bytes, Error *error) {
+static bool block_reserve(const Slot *slot, HostBlock *block, Engine *engine, size_t bytes, Error *error) {
     if (bytes <= block->size)
         return true;
     block_release(block, engine);
-    Span span = span_begin(STAGE_START_MEMORY, 0);
+    Span span = span_begin(STAGE_START_MEMORY, slot->thread);
     const bool ok = engine_allocate(engine, bytes, &block->data, error);
     span_end(&span, bytes, 0);
     timeline_add(engine_timeline(engine), &span);
@@ -19,8 +19,8 @@ static bool block_reserve(HostBlock *block, Engine *engine, size_t bytes, Error 
 
 void slot_prepare(Slot *slot, Engine *engine, size_t pixel_bytes, size_t record_bytes) {
     Error ignored;
-    if (!slot->pixels.data && block_reserve(&slot->pixels, engine, pixel_bytes, &ignored))
-        block_reserve(&slot->records, engine, record_bytes, &ignored);
+    if (!slot->pixels.data && block_reserve(slot, &slot->pixels, engine, pixel_bytes, &ignored))
+        block_reserve(slot, &slot->records, engine, record_bytes, &ignored);
 }
 
 static size_t with_neighbours(const SlabLayout *layout, size_t frames) {
@@ -38,13 +38,13 @@ bool slot_reserve(Slot *slot, Engine *engine, const Slab *slab, Error *error) {
     const size_t records = frames * records_in_frame(slot, engine, format);
     slot->held.count = 0;
     bool ok = (slot->backend || backend->create_slot(backend->context, &slot->backend, error)) &&
-              block_reserve(&slot->pixels, engine,
+              block_reserve(slot, &slot->pixels, engine,
                             with_neighbours(&slab->layout, frames) * frame_bytes(format), error) &&
-              block_reserve(&slot->records, engine, records * sizeof(Record), error);
+              block_reserve(slot, &slot->records, engine, records * sizeof(Record), error);
     for (int image = 0; ok && image < IMAGE_COUNT; image++)
         if (slot->images_wanted >> image & 1)
-            ok = block_reserve(&slot->images[image], engine, frames * frame_pixels(format) * sizeof(float),
-                               error);
+            ok = block_reserve(slot, &slot->images[image], engine,
+                               frames * frame_pixels(format) * sizeof(float), error);
     return ok;
 }
 

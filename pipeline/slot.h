@@ -25,6 +25,7 @@ typedef struct {
     bool in_flight;
     Frames held; // the last frames that were submitted, as long as `pixels` holds them
     Measured measured;
+    int thread; // the worker that fills it
 } Slot;
 
 // run_slot_count slots. They keep their memory from run to run, since pinning it is slow.

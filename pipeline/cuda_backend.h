@@ -30,6 +30,7 @@ typedef struct {
 typedef struct {
     Gpu *gpu;
     const Execution *execution;
+    int upload_streams; // for frames from host memory
     CudaClock clock;
     CuPointer constants; // the recipe's taps and corrections, which the next three point into
     Blur along, across;

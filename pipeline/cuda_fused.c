@@ -59,9 +59,9 @@ void cuda_queue_fused(CudaPass *pass) {
     const Batch *batch = pass->batch;
     const Plan *plan = &batch->plan;
     const bool large = scan_radius(plan) == LARGE_SCAN_RADIUS;
-    int32_t *counters = pass_counters(pass, 1 + batch->frames.count),
-            *frame_tops = counters ? counters + 1 : NULL;
     const Image stored = pass_stored_frames(pass);
+    int32_t *counters = pass_counters(pass, 1 + batch->frames.count);
+    int32_t *frame_tops = counters ? counters + 1 : NULL;
     const Image gray = plan->converts ? pass_raw_to_gray(pass, &stored, frame_tops) : stored;
 
     ScanArguments scan = scan_arguments(pass, &gray);

@@ -107,16 +107,22 @@ static bool wait_for_producer(BackendSlot *slot, const Frames *frames, CuStream 
                                      CUDA_CALL(error, cuStreamWaitEvent, stream, slot->done, 0));
 }
 
-// Batches on different streams take turns. Uploads side by side are a tenth slower than one after another,
-// so each waits for the one before. Resident batches would all end together, with no kernel to hide their
-// downloads, so each waits for the kernels of the one before last.
+// With the back end's mutex held.
+static int streams_for(const CudaBackend *backend, const Batch *batch) {
+    return batch->frames.on_gpu ? backend->stream_limit
+                                : lesser_int(backend->stream_limit, backend->upload_streams);
+}
+
+// Batches on different streams take turns. An upload waits for the one before, so that each has the whole
+// link. Resident batches would all end together, with no kernel to hide their downloads, so each waits for
+// the kernels of the one before last.
 static bool take_turn(CudaPass *pass) {
     CudaBackend *backend = pass->backend;
     CudaStream *stream = &backend->streams[pass->stream_index];
     const int distance = pass->batch->frames.on_gpu ? 2 : 1;
     bool ok = true;
     mutex_lock(&backend->mutex);
-    const int count = backend->stream_limit;
+    const int count = streams_for(backend, pass->batch);
     if (count > distance && !pass->batch->is_urgent) {
         ok = stream->turn_over ||
              CUDA_CALL(pass->error, cuEventCreate, &stream->turn_over, CU_EVENT_DISABLE_TIMING);
@@ -166,9 +172,9 @@ void cuda_abandon(BackendSlot *slot) {
     cuda_timer_reset(&slot->timer);
 }
 
-static int next_stream(CudaBackend *backend) {
+static int next_stream(CudaBackend *backend, const Batch *batch) {
     mutex_lock(&backend->mutex);
-    const int index = backend->next_stream % backend->stream_limit;
+    const int index = batch->is_urgent ? 0 : backend->next_stream % streams_for(backend, batch);
     backend->next_stream = index + 1;
     mutex_unlock(&backend->mutex);
     return index;
@@ -195,7 +201,7 @@ bool cuda_submit(CudaBackend *backend, BackendSlot *slot, const Batch *batch, Er
     slot->timeline = batch->timeline;
     // There is always a second try: another thread may have freed the memory in the meantime.
     for (bool is_first_try = true;; is_first_try = false) {
-        if (queue_on(backend, next_stream(backend), slot, batch, error))
+        if (queue_on(backend, next_stream(backend, batch), slot, batch, error))
             return true;
         if (error->fault != FAULT_MEMORY || !(give_up_streams(backend) || is_first_try))
             return false;

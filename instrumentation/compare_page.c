@@ -27,8 +27,8 @@ static const char STYLE[] =
     "small{color:var(--soft)}summary{cursor:pointer;margin-top:1.5rem;font-weight:600}";
 
 // Prints `markup` with each {} replaced by the next of `values`, as text whatever it holds.
-static void fill(Text *page, const char *markup, const char *const *values) {
-    for (const char *hole; (hole = strstr(markup, "{}")) != NULL; markup = hole + 2) {
+static void fill(Text *page, const char *markup, const char *const *values, size_t count) {
+    for (const char *hole; count > 0 && (hole = strstr(markup, "{}")) != NULL; markup = hole + 2, count--) {
         text_print(page, "%.*s", (int)(hole - markup), markup);
         const char *value = *values++;
         for (value = value ? value : "-"; *value;) {
@@ -42,7 +42,9 @@ static void fill(Text *page, const char *markup, const char *const *values) {
     text_print(page, "%s", markup);
 }
 
-#define FILL(page, markup, ...) fill(page, markup, (const char *const[]){__VA_ARGS__})
+#define FILL(page, markup, ...)                                                                              \
+    fill(page, markup, (const char *const[]){__VA_ARGS__},                                                   \
+         sizeof((const char *const[]){__VA_ARGS__}) / sizeof(char *))
 
 // `start` and `length` are shares of the cell's width.
 static void draw_bar(Text *page, const char *kind, double start, double length) {

@@ -49,7 +49,7 @@ void gap_of_gpu_time(const Table *a, const Table *b, const RowPair *pairs, size_
         for (int side = SLOW; side <= FAST; side++) {
             const double shared_us = shared_calls > 0 ? shared_calls * mean_us(rows[side]) : 0;
             gap->parts_us[PART_OTHER_WORK][side] += total_us(rows[side]) - shared_us;
-            if (shared_calls == 0)
+            if (!rows[SLOW] || !rows[FAST])
                 continue;
             gap->parts_us[rows[side]->kind == TABLE_KERNEL ? PART_KERNELS : PART_COPIES][side] += shared_us;
             paired[side] += shared_us;

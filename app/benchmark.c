@@ -21,7 +21,7 @@ typedef struct {
     Timeline *timeline; // NULL for a case that is left out
     size_t repeat_frames;
     uint64_t frames;
-    double seconds, storage_bytes;
+    double seconds, cpu_s, storage_bytes;
     double samples_s[MOST_ROUNDS];
 } Series;
 
@@ -102,13 +102,15 @@ static bool calibrate(Benchmark *run, Case which, double seconds, Error *error) 
 static bool add_repeat(Benchmark *run, Case which, Error *error) {
     Series *series = &run->series[which];
     Repeat repeat = {.frames = series->repeat_frames};
-    const double storage_bytes = machine_load().storage_bytes,
-                 startup_s = timeline_startup_busy(series->timeline);
+    const MachineLoad before = machine_load();
+    const double startup_s = timeline_startup_busy(series->timeline);
     if (!workbench_repeat(&run->bench, which, series->timeline, &repeat, error))
         return false;
     // Buffers that grow on the way are start-up too.
     const double kept = fmax(0.1, 1 - (timeline_startup_busy(series->timeline) - startup_s) / repeat.seconds);
-    series->storage_bytes += machine_load().storage_bytes - storage_bytes;
+    const MachineLoad after = machine_load();
+    series->cpu_s += after.process_cpu_s - before.process_cpu_s;
+    series->storage_bytes += after.storage_bytes - before.storage_bytes;
     series->frames += repeat.frames;
     series->seconds += kept * repeat.seconds;
     series->samples_s[run->rounds] = kept * repeat.per_frame_s;
@@ -195,8 +197,8 @@ static void add_cases(Benchmark *run, json_t **report) {
             continue;
         json_t *object = which == CASE_FILE ? NULL : json_object();
         report_add_case(which == CASE_FILE ? report : &object,
-                        &(CaseTimes){series->timeline, series->frames, series->seconds, series->storage_bytes,
-                                     series->samples_s, run->rounds});
+                        &(CaseTimes){series->timeline, series->frames, series->seconds, series->cpu_s,
+                                     series->storage_bytes, series->samples_s, run->rounds});
         if (which == CASE_LATENCY) {
             double *latencies = (double *)run->bench.latencies.data;
             value_set(&object, "median_us", value_number(1e6 * median(latencies, series->frames)));

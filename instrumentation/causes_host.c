@@ -7,6 +7,8 @@
 #include <math.h>
 #include <string.h>
 
+static const double LEAST_CROWDING = 1.12;
+
 static unsigned host_work(const Gap *gap) {
     return IN(READING) | (is_on_gpu(gap->reports[SLOW]) ? 0 : IN(KERNELS));
 }
@@ -72,18 +74,41 @@ static double core_share(const json_t *report) {
     return known_or(number_at(report, "probes.core_share"), left > 1 ? 1 : left < 0.01 ? 0.01 : left);
 }
 
-static double crowding(const json_t *slow, const json_t *fast) {
-    return known_or(core_share(fast), 1) / core_share(slow);
+// The CPU time that a benchmark's case got, over the time that its threads spent in stages. Unlike the probe
+// it is from the very moments that were timed, but it means nothing where threads wait for a disk or a GPU.
+static double share_in_case(const json_t *report, Case which) {
+    const json_t *times = report_case(report, which), *stages = value_at(times, "stages");
+    double in_stages_s = 0;
+    for (size_t i = 0; i < json_array_size(stages); i++)
+        in_stages_s += number_at(json_array_get(stages, i), "host_s");
+    const bool may_wait = is_on_gpu(report) || !text_at_is(report, "kind", "bench") ||
+                          (which == CASE_FILE && !(number_at(times, "storage_bytes") < 1e6));
+    const double share = number_at(times, "cpu_s") / in_stages_s;
+    return may_wait || in_stages_s < 0.2 ? NAN : share > 1 ? 1 : share; // the OS may count in steps of 16 ms
+}
+
+// By the measure that shows more of it. `shares` gets that measure's.
+static double crowding(const json_t *slow, const json_t *fast, Case which, double shares[2]) {
+    shares[SLOW] = share_in_case(slow, which);
+    shares[FAST] = share_in_case(fast, which);
+    const double by_probe = known_or(core_share(fast), 1) / core_share(slow);
+    if (shares[FAST] / shares[SLOW] > known_or(by_probe, 0))
+        return shares[FAST] / shares[SLOW];
+    shares[SLOW] = core_share(slow);
+    shares[FAST] = core_share(fast);
+    return by_probe;
 }
 
 bool has_cpu_rival(const json_t *slow, const json_t *fast, Evidence *evidence) {
-    if (!(crowding(slow, fast) > 1.12))
+    double shares[2];
+    Case which = CASE_FILE;
+    while (which < CASE_STARTUP && !(crowding(slow, fast, which, shares) > LEAST_CROWDING))
+        which++;
+    if (which == CASE_STARTUP)
         return false;
-    say(evidence, "Its threads had a core %s of the time", phrase_percent(core_share(slow)).text);
-    if (!isnan(core_share(fast)))
-        sentence_append(evidence->text, sizeof evidence->text, ", the other's %s",
-                        phrase_percent(core_share(fast)).text);
-    sentence_append(evidence->text, sizeof evidence->text, ".");
+    say(evidence, "Its threads had a core %s of the time%s%s.", phrase_percent(shares[SLOW]).text,
+        isnan(shares[FAST]) ? "" : ", the other's ",
+        isnan(shares[FAST]) ? "" : phrase_percent(shares[FAST]).text);
     const double others = number_at(slow, "environment.during.other_cores");
     return !(others >= 0.1) || say(evidence, "Other processes kept %.1f cores busy.", others);
 }
@@ -91,7 +116,10 @@ bool has_cpu_rival(const json_t *slow, const json_t *fast, Evidence *evidence) {
 // A thread that waits for its core also keeps the others waiting for its part.
 Signature as_cpu_rival(const Gap *gap, Evidence *evidence) {
     (void)evidence;
-    const double factor = crowding(gap->reports[SLOW], gap->reports[FAST]);
+    double shares[2];
+    const double factor = crowding(gap->reports[SLOW], gap->reports[FAST], gap->which, shares);
+    if (factor < LEAST_CROWDING)
+        return (Signature){0};
     return (Signature){{host_work(gap), factor},
                        {host_work(gap) | IN(THREADS) | IN(WAITING), factor * factor}};
 }

@@ -42,6 +42,7 @@ void report_add_case(json_t **object, const CaseTimes *times) {
     value_set(object, "wall_s", json_real(times->seconds));
     value_set(object, "samples_us", value_list(times->samples_s, times->sample_count, 1e6));
     value_set(object, "kernels_busy_s", json_real(timeline_kernels_busy(times->timeline)));
+    value_set(object, "cpu_s", value_number(times->cpu_s));
     value_set(object, "storage_bytes", value_number(times->storage_bytes));
     value_set(object, "stages", describe_stages(times->timeline, false));
 }

@@ -18,7 +18,7 @@ typedef struct {
     Timeline *timeline;
     uint64_t frames;
     double seconds; // without start-up
-    double storage_bytes;
+    double cpu_s, storage_bytes;
     const double *samples_s; // for a frame, one from each repeat
     int sample_count;
 } CaseTimes;

@@ -24,7 +24,7 @@ bool timing_start(Timing *timing, const Engine *engine, Error *error) {
         return true;
     timing->engine_s = clock_now() - timing->opened_at;
     timing->early_stages_s = timeline_startup_busy(timing->timeline);
-    timing->storage_bytes = machine_load().storage_bytes;
+    timing->load = machine_load();
     return !engine_options(engine)->paths.report ||
            monitor_start(engine_facts(engine)->gpu, &timing->monitor, error);
 }
@@ -47,10 +47,12 @@ static bool save_trace(const Timeline *timeline, const Gpu *gpu, const char *pat
 static bool save_report(const Timing *timing, const Engine *engine, const Profile *run, uint64_t bytes,
                         uint32_t checksum, Error *error) {
     const double per_frame = run->seconds / (double)run->frames;
+    const MachineLoad load = machine_load();
     const CaseTimes times = {.timeline = run->run,
                              .frames = run->frames,
                              .seconds = run->seconds,
-                             .storage_bytes = machine_load().storage_bytes - timing->storage_bytes,
+                             .cpu_s = load.process_cpu_s - timing->load.process_cpu_s,
+                             .storage_bytes = load.storage_bytes - timing->load.storage_bytes,
                              .samples_s = &per_frame,
                              .sample_count = run->frames > 0};
     json_t *frames =

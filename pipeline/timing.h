@@ -3,6 +3,7 @@
 
 #include "instrumentation/monitor.h"
 #include "pipeline/run.h"
+#include "platform/machine.h"
 #include "platform/memory.h"
 
 typedef struct {
@@ -11,7 +12,7 @@ typedef struct {
     Monitor *monitor;
     double opened_at, engine_s; // when timing_open ran, and how long it was from there to timing_start
     double early_stages_s;      // the part of engine_s that start-up stages account for
-    double storage_bytes;
+    MachineLoad load;           // at timing_start
 } Timing;
 
 bool timing_open(const Options *options, Timing *timing, Error *error);

@@ -103,7 +103,7 @@ static bool fail_by_name(const WholeFile *file, Error *error) {
     const size_t length = file->temporary.size;
     if (length > 0 && file->target && starts_with(cause.message, file->temporary.data))
         error_set(error, cause.fault, "%s%s", file->path, cause.message + length);
-    else if (!strstr(cause.message, file->path))
+    else if (strcmp(file->path, "-") != 0 && !strstr(cause.message, file->path))
         error_prefix(error, "%s", file->path);
     error->fault = FAULT_OUTPUT;
     return false;

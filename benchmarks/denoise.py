@@ -1,6 +1,6 @@
 """Non-local means beside torch.compile and scikit-image, and the FFT beside the direct Gaussian.
 
-pip install . && python3 benchmarks/denoise.py [--rows gpu core crossover-cuda crossover-cpu]
+pip install . && python3 benchmarks/denoise.py [--rows gpu core quality crossover-cuda crossover-cpu]
 """
 
 import argparse
@@ -43,9 +43,12 @@ def cells(shape: tuple[int, ...]) -> tuple[Any, Any]:
     return clean, (clean + NOISE * random.standard_normal(shape, np.float32)).round().astype(np.uint16)
 
 
+def gain_of(result: Any, clean: Any) -> float:
+    return float(10 * np.log10(NOISE**2 / np.mean(np.square(result - clean), dtype=np.float64)))
+
+
 def report(name: str, seconds: float, result: Any, clean: Any) -> None:
-    gain = 10 * np.log10(NOISE**2 / np.mean(np.square(result - clean), dtype=np.float64))
-    print(f"{name:58}{seconds:9.3f} s{gain:7.2f} dB less noise", flush=True)
+    print(f"{name:58}{seconds:9.3f} s{gain_of(result, clean):7.2f} dB less noise", flush=True)
 
 
 def torch_filter(stack: Any) -> Callable[[], Any]:
@@ -131,6 +134,26 @@ def on_one_core(shape: tuple[int, ...]) -> None:
     report("scikit-image, fast mode", *seconds_of(theirs, 1), clean)
 
 
+def best_strengths() -> None:
+    """scikit-image's fast mode is another filter, so each gets the strength that suits it."""
+    from scipy.ndimage import gaussian_filter
+    from skimage.restoration import denoise_nl_means
+
+    def ours(stack: Any, strength: float) -> Any:
+        return pipeline.denoise(stack, filter="nlm", noise=NOISE, strength=strength)
+
+    def theirs(stack: Any, strength: float) -> Any:
+        return denoise_nl_means(stack, PATCH, SEARCH // 2, strength, sigma=NOISE, preserve_range=True)
+
+    balls, noisy = cells((24, 80, 100))
+    for softness in 0, 0.5, 1:
+        clean = gaussian_filter(balls, softness)
+        stack = noisy - balls + clean
+        for name, method in ("pipeline", ours), ("scikit-image", theirs):
+            gain = max(gain_of(method(stack, share * NOISE), clean) for share in (0.4, 0.6, 0.8, 1, 1.2))
+            print(f"edges blurred by {softness} px, {name}: {gain:.1f} dB less noise", flush=True)
+
+
 def crossover(backend: str) -> None:
     frames: Any = np.random.default_rng(1).integers(
         0, 4096, (32 if backend == "cuda" else 2, 2048, 2048), np.uint16
@@ -155,6 +178,7 @@ def main() -> None:
     rows: dict[str, Callable[[], None]] = {
         "gpu": on_gpu,
         "core": lambda: on_one_core(tuple(arguments.core_shape)),
+        "quality": best_strengths,
         "crossover-cuda": partial(crossover, "cuda"),
         "crossover-cpu": partial(crossover, "cpu"),
     }

@@ -9,7 +9,13 @@ import numpy as np
 from lab import SHAPES
 from workload import cores
 
-CEILINGS = {"reading GPU memory", "pinned upload", "one frame's upload", "page-cache read", "bare CUDA context"}
+CEILINGS = {
+    "reading GPU memory",
+    "pinned upload",
+    "one frame's upload",
+    "page-cache read",
+    "bare CUDA context",
+}
 
 
 @dataclass

@@ -123,5 +123,5 @@ build_for() {
     build_libraries
     [[ $* != *PIPELINE_TESTS=ON* ]] || build_library cmocka cmocka cmocka.h
     target_options+=(-DPIPELINE_STATIC=ON -DPIPELINE_LICENCES="$libraries/licences")
-    build "build-$1" "${target_options[@]}" -DPIPELINE_{TESTS=OFF,CUDA=ON,KERNELS_FROM=,CUDA_ARCHITECTURES=all} "${@:2}"
+    build "build-$1" "${target_options[@]}" -UPIPELINE_{TESTS,CUDA,KERNELS_FROM,CUDA_ARCHITECTURES} "${@:2}"
 }

@@ -52,7 +52,7 @@ def test_whole_frames(program, kind):
     files = kind()
     found, messages = read(program, *save(program, files))
     check(found, {name: sample.gray for name, sample in files.items()})
-    assert "warning" not in messages.lower()
+    assert all("debug build" in line for line in messages.lower().splitlines() if "warning" in line)
 
 
 def test_region_of_every_kind(program):

@@ -55,7 +55,7 @@ def ceilings(files: Files) -> Outcome:
     read = gpu_seconds(lambda: [read_all((blocks,), (512,), arguments) for _ in range(launches)], 7)
     frames = resident.nbytes // FRAME_BYTES
     uploads = itertools.cycle([partial(resident[0, i].set, pinned[i]) for i in range(BATCH)])
-    lone = gpu_seconds(lambda: next(uploads)(), 201)
+    lone = gpu_seconds(lambda: next(uploads)(), 201)  # noqa: PLW0108
     return Outcome(
         {
             "pinned upload": upload / frames,

@@ -96,6 +96,7 @@ INLINE bool is_spike(const Line *line, const Peak *peak, Gaussian sharp) {
         return false;
     if (sharp.sigma < SPIKE_SIGMA)
         return true;
+    // NOLINTNEXTLINE(bugprone-incorrect-roundings): part of the exact arithmetic
     const int x = (int)(peak_position(peak) + 0.5F);
     if (x <= peak->window.first || x + 1 >= peak->window.end)
         return false;

@@ -53,6 +53,7 @@ INLINE int half_window_for(float half_width_at_half_height) {
 }
 
 INLINE Range window_around(const FitSettings *settings, float position, int half) {
+    // NOLINTNEXTLINE(bugprone-incorrect-roundings): part of the exact arithmetic
     return range_inside((int)(position + 0.5F) - half, 2 * half + 1, settings->length);
 }
 

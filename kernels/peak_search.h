@@ -183,6 +183,7 @@ INLINE void reset_rest(const Search *search) {
 
 INLINE Range full_window(const FitSettings *settings, const Peak *peak) {
     if (settings->window)
+        // NOLINTNEXTLINE(bugprone-incorrect-roundings): part of the exact arithmetic
         return fixed_window(settings, (int)(peak_position(peak) + 0.5F));
     const int half = half_window_for(HALF_WIDTH_SIGMAS * peak_shape(settings, peak, true).sigma);
     return window_around(settings, peak_position(peak), half);

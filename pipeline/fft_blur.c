@@ -35,6 +35,7 @@ Stage fft_pass_stage(FftPass pass) {
     return pass == FFT_ALONG || pass == FFT_ACROSS ? STAGE_FFT : STAGE_BACKGROUND;
 }
 
+// NOLINTNEXTLINE(readability-non-const-parameter): the kernel writes to it
 FftBlurArgs fft_blur_args(const Batch *batch, FftPass pass, const float *from, float *to) {
     const Plan *plan = &batch->plan;
     const int width = plan->fit.length, height = plan->fit.lines;

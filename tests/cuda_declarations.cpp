@@ -69,6 +69,7 @@ SAME(CU_EVENT_BLOCKING_SYNC, CU_EVENT_BLOCKING_SYNC);
 SAME(CU_EVENT_DISABLE_TIMING, CU_EVENT_DISABLE_TIMING);
 
 #define SAME_PLACE(our, their) static_assert(offsetof(ours::CuCopy2D, our) == offsetof(CUDA_MEMCPY2D, their))
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are parts of names
 #define SAME_SIDE(side, prefix)                                                                              \
     SAME_PLACE(side.x_bytes, prefix##XInBytes);                                                              \
     SAME_PLACE(side.y, prefix##Y);                                                                           \
@@ -76,6 +77,7 @@ SAME(CU_EVENT_DISABLE_TIMING, CU_EVENT_DISABLE_TIMING);
     SAME_PLACE(side.host, prefix##Host);                                                                     \
     SAME_PLACE(side.device, prefix##Device);                                                                 \
     SAME_PLACE(side.pitch, prefix##Pitch)
+// NOLINTEND(bugprone-macro-parentheses)
 SAME_SIDE(from, src);
 SAME_SIDE(to, dst);
 SAME_PLACE(row_bytes, WidthInBytes);

@@ -5,9 +5,11 @@
 #include "kernels/raw_to_gray.h"
 
 // The last vector overlaps the one before it, so the body must not mind doing samples twice.
+// NOLINTBEGIN(bugprone-macro-parentheses): `x` is declared
 #define FOR_EACH_VECTOR(x, length)                                                                           \
     for (int next_##x = 0, x = 0; next_##x < (length);                                                       \
          next_##x += WIDE, (x) = lesser_int(next_##x, (length)-WIDE))
+// NOLINTEND(bugprone-macro-parentheses)
 
 // wide_load(from + offset), for an offset below WIDE. It may read the whole vectors before and after `from`.
 INLINE Wide wide_load_beside(const float *from, int offset) {

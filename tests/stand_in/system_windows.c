@@ -22,7 +22,8 @@ void pages_release(char *start, size_t bytes) {
 static LONG WINAPI on_trap(EXCEPTION_POINTERS *pointers) {
     const EXCEPTION_RECORD *record = pointers->ExceptionRecord;
     if (record->ExceptionCode == EXCEPTION_ACCESS_VIOLATION)
-        grid_report_access((const void *)record->ExceptionInformation[1]);
+        grid_report_access(
+            (const void *)record->ExceptionInformation[1]); // NOLINT(performance-no-int-to-ptr)
     if (record->ExceptionCode == EXCEPTION_ILLEGAL_INSTRUCTION)
         grid_report_trap();
     return EXCEPTION_CONTINUE_SEARCH;

@@ -108,6 +108,7 @@ INLINE Bounds across_unrolled(const float *sharp, int length, const float *taps,
         weights[k] = wide_set(taps[k]);
     Bounds bounds = no_bounds();
     FOR_EACH_VECTOR(x, length) {
+        // NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): the radius is never negative
         Wide sum = wide_mul(weights[0], wide_load(sharp + x));
         UNROLL
         for (int k = 1; k <= radius; k++)

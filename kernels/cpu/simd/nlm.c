@@ -145,6 +145,7 @@ static void store_tile(const NlmArgs *args, const Tile *tile, int x, int y, int 
     }
 }
 
+// NOLINTNEXTLINE(readability-non-const-parameter): written through the tile
 static void nlm_tile(const NlmArgs *args, int x, int y, int frame, float *scratch) {
     const int *patch = args->patch, *search = args->search;
     Tile tile = {.frames = lesser_int(FRAMES, args->count - frame)};

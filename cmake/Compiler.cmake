@@ -39,3 +39,5 @@ else()
     -Wall -Wextra -Wpedantic -Wshadow -Wvla $<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes -Wmissing-prototypes>
     $<$<BOOL:${PIPELINE_WERROR}>:-Werror>)
 endif()
+# UNROLL is a hint: clang need not say where it could not follow it.
+target_compile_options(pipeline_settings INTERFACE $<$<C_COMPILER_ID:Clang>:-Wno-pass-failed>)

@@ -18,6 +18,7 @@ at_exit() {
 start_wine() {
     install_packages wine wine64
     export WINEPREFIX=$cache/wine
+    unset TMPDIR
     mkdir -p "$WINEPREFIX"
     wineserver --persistent || true # it may be running already
     at_exit wineserver --kill

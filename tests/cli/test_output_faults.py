@@ -109,7 +109,7 @@ def test_a_full_disk_leaves_whole_frames_under_a_new_name(program, stack, suffix
     assert contents(program) == before
 
 
-@pytest.mark.posix
+@pytest.mark.native  # TSan holds a signal back while its thread waits for a lock
 @pytest.mark.parametrize(
     ("how", "kept"), [(signal.SIGINT, "out.partial.csv"), (signal.SIGKILL, "out.csv.tmp")]
 )

@@ -111,7 +111,11 @@ bool recording_parse(const void *bytes, size_t size, Recording *recording, Error
         return FAIL(error, FAULT_INPUT, "over %d MiB, too large for a report or a profiler's summary",
                     MOST_BYTES >> 20);
     Buffer text = {0};
-    const bool ok = decode(bytes, size, &text, error) && parse_text(text.data, recording, error);
+    const bool ok =
+        decode(bytes, size, &text, error) &&
+        (strlen(text.data) + 1 == text.size ||
+         FAIL(error, FAULT_INPUT, "it has a zero byte, which no report or profiler's summary has")) &&
+        parse_text(text.data, recording, error);
     buffer_free(&text);
     return ok;
 }

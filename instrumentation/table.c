@@ -1,6 +1,7 @@
 #include "instrumentation/table.h"
 
 #include "instrumentation/text.h"
+#include "platform/text.h"
 
 #include <math.h>
 #include <string.h>
@@ -23,13 +24,6 @@ static bool is_digit(char c) {
     return c >= '0' && c <= '9';
 }
 
-static bool take(const char **text, const char *expected) {
-    const size_t length = strlen(expected);
-    const bool found = strncmp(*text, expected, length) == 0;
-    *text += found ? length : 0;
-    return found;
-}
-
 static void skip(const char **text, const char *characters) {
     *text += strspn(*text, characters);
 }
@@ -42,7 +36,7 @@ static double take_unit(const char **text) {
     } units[] = {{"ns", 1e-3}, {"us", 1}, {"\xC2\xB5s", 1}, {"\xCE\xBCs", 1}, {"ms", 1e3}, {"s", 1e6}};
     for (size_t i = 0; i < sizeof units / sizeof *units; i++) {
         const char *rest = *text;
-        if (take(&rest, units[i].name) && strchr(" \t,|)\"", *rest)) {
+        if (take_text(&rest, units[i].name) && strchr(" \t,|)\"", *rest)) {
             *text = rest;
             return units[i].us;
         }
@@ -66,7 +60,7 @@ static bool take_title(const char **text, Column *column) {
                   {"Category", CATEGORY}, {"Name", NAME},
                   {"Operation", NAME}};
     for (size_t i = 0; i < sizeof titles / sizeof *titles; i++) {
-        if (take(text, titles[i].title)) {
+        if (take_text(text, titles[i].title)) {
             *column = titles[i].column;
             return true;
         }
@@ -88,8 +82,8 @@ static bool take_header(const char **line, Layout *layout) {
             found.columns[0] = PERCENT, seen[PERCENT]++;
         seen[column]++;
         found.columns[found.count] = column;
-        found.units_us[found.count] = take(&text, " (") ? take_unit(&text) : 1e-3;
-        take(&text, ")");
+        found.units_us[found.count] = take_text(&text, " (") ? take_unit(&text) : 1e-3;
+        take_text(&text, ")");
     }
     if (!seen[PERCENT] || !seen[TOTAL] || !seen[CALLS])
         return false;
@@ -144,10 +138,11 @@ static void take_type(const char **text, Layout *layout) {
 
 static void take_units_row(const char *text, Layout *layout) {
     for (int i = 0; i < layout->count && *text; i++) {
+        skip(&text, " \"");
         const double unit = take_unit(&text);
         layout->units_us[i] = isnan(unit) ? layout->units_us[i] : unit;
         text += strcspn(text, ",");
-        take(&text, ",");
+        take_text(&text, ",");
     }
 }
 
@@ -158,7 +153,7 @@ static void set_name(TableRow *row, const char *text) {
                                             {"Device-to-Device", "DtoD"},
                                             {"Peer-to-Peer", "PtoP"}};
     size_t length = strlen(text);
-    while (length > 0 && strchr(" \t|\"", text[length - 1]))
+    while (length > 0 && strchr(" \t|,\"", text[length - 1]))
         length--;
     row->name[0] = '\0';
     sentence_append(row->name, sizeof row->name, "%.*s",
@@ -207,7 +202,7 @@ static void note_other_line(const char *line, Layout *layout, Table *table) {
     const char *text = line + strspn(line, " \t");
     if (strstr(line, "page fault groups"))
         table->page_faults += fmax(0, fmin(take_number(&text, '.', false), 1e18));
-    else if (take(&text, "Device \"") && !table->device[0])
+    else if (take_text(&text, "Device \"") && !table->device[0])
         sentence_append(table->device, sizeof table->device, "%.*s", (int)strcspn(text, "(\""), text);
     else if ((strstr(line, "Avg") || strstr(line, "Average")) && strstr(line, "Min") && strstr(line, "Max"))
         layout->count = 0; // the header of another kind of table: sizes, or NVTX ranges
@@ -221,7 +216,7 @@ static bool parse_line(const char *line, Layout *layout, Table *table, Error *er
     skip(&line, "> \t"); // a quotation in a forum
     take_header(&line, layout);
     TableRow row;
-    if (layout->is_csv && (strncmp(line, ",%,", 3) == 0 || strncmp(line, "%,", 2) == 0)) {
+    if (layout->is_csv && line[strspn(line, " ,\"")] == '%') {
         take_units_row(line, layout);
     } else if (layout->count > 0 && parse_row(line, layout, &row)) {
         if (table->count++ == MOST_TABLE_ROWS)
@@ -234,10 +229,18 @@ static bool parse_line(const char *line, Layout *layout, Table *table, Error *er
     return true;
 }
 
+// Web pages turn spaces into no-break spaces.
+static void restore_spaces(char *text) {
+    for (const char *from = text; *from;)
+        if (take_text(&from, "\xC2\xA0"))
+            *text++ = ' ';
+        else
+            *text++ = *from++;
+    *text = '\0';
+}
+
 bool table_parse(char *text, Table *table, Error *error) {
-    // Web pages turn spaces into no-break spaces.
-    for (char *space = text; (space = strstr(space, "\xC2\xA0")) != NULL;)
-        space[0] = space[1] = ' ';
+    restore_spaces(text);
     Layout layout = {0};
     while (*text) {
         const size_t length = strcspn(text, "\r\n"), step = length + (text[length] != '\0');

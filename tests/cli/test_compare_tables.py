@@ -58,6 +58,11 @@ LAYOUTS = {
     "100.00%\u00a01.50000s 1200 1.2500ms 900ns 2.0000ms void k<int=2>(float*)\n",
     "nvprof csv": '"Type","Time(%)","Time","Calls","Avg","Min","Max","Name"\n,%,s,,ms,us,ms,\n'
     '"GPU activities",100.0,1.5,1200,1.25,0.9,2.0,"void k<int=2>(float*, int)"\n',
+    "nvprof csv, saved again": '"Type", "Time(%)", "Time", "Calls", "Avg", "Min", "Max", "Name",\n'
+    '"", "%", "s", "", "ms", "us", "ms", "",\n'
+    '"GPU activities", "100.0", "1.5", "1200", "1.25", "0.9", "2.0", "k<int=2>",\n',
+    "no-break spaces": "Time (%)  Total Time (ms)  Instances  Avg (ms)  Min (ms)  Max (ms)  Name\n"
+    "100.0  1,500.0  1,200  1.25  0.01  2.00  void k<int=2>(float *)\n".replace(" ", "\u00a0"),
     "nsys csv": "Time (%),Total Time (ns),Instances,Avg (ns),Med (ns),Min (ns),Max (ns),StdDev (ns),Name\n"
     '100.0,1500000000,1200,1250000.0,1250000.0,900,2000000,1.5e+03,"void k<int=2>(float *, int)"\n',
     "nsys in German": " Time (%)  Total Time (ms)  Instances  Avg (ms)  Min (ms)  Max (ms)  Name\n"
@@ -82,6 +87,11 @@ def test_each_layout_gives_the_same_row(program, layout):
         ("k<int=2>", 1250, 1250, 1200)
     ]
     assert (answer["verdict"], answer["causes"], answer["results_identical"]) == ("same", [], None)
+
+
+def test_a_table_is_not_cut_short_at_a_zero_byte(program):
+    (program.folder / "a").write_text(nvprof().replace("(float*, int)", "(float*, int)\0"))
+    assert "a: it has a zero byte" in program.run("compare", "a", "a", status=1).stderr
 
 
 FAULTS = "  20  -  -  -  -  3.041344ms  Gpu page fault groups\n"

@@ -24,6 +24,8 @@ static bool check_options(const Options *options, Error *error) {
          paths->images[IMAGE_GRAY] || paths->images[IMAGE_DENOISED] || paths->images[IMAGE_NORMALIZED]},
         {"preview", paths->preview != NULL},
         {"map", paths->map != NULL},
+        {"dtype", options_given(options, "dtype")},
+        {"deflate", options->deflate},
         {"report", paths->report != NULL},
         {"trace", paths->trace != NULL},
     };
@@ -42,6 +44,9 @@ static bool take_format(const PipelineFrames *given, FrameFormat *format, Error 
         given->height > MAX_FRAME_SIDE || (uint64_t)given->width * (uint64_t)given->height > MAX_FRAME_PIXELS)
         return FAIL(error, FAULT_USAGE, "frames: %dx%d is not a size of 1 to %d a side and at most %d pixels",
                     given->width, given->height, MAX_FRAME_SIDE, (int)MAX_FRAME_PIXELS);
+    if (!(given->full_scale >= 0))
+        return FAIL(error, FAULT_USAGE,
+                    "frames: their full scale must be above 0, or 0 for the type's maximum");
     *format = (FrameFormat){given->width, given->height, (SampleType)given->type, given->is_rgb ? 3 : 1,
                             given->full_scale > 0 ? (float)given->full_scale : full_scales[given->type]};
     return true;

@@ -6,6 +6,7 @@
 //
 // Structures only ever grow at the end. Those that you fill start with their size and are zero otherwise:
 //     PipelineFrames frames = {.size = sizeof frames, ...};
+// PipelineError never grows. A later library may give error codes, statuses and stages that are new.
 #ifndef PIPELINE_H
 #define PIPELINE_H
 

@@ -110,19 +110,55 @@ static void bad_frames_are_refused(void **state) {
     REFUSED(row_pitch, 2 * STACK_WIDTH + 1, PIPELINE_ERROR_USAGE, "multiples");
     REFUSED(row_pitch, (size_t)-140, PIPELINE_ERROR_USAGE, "negative");
     REFUSED(first_frame, UINT32_MAX, PIPELINE_ERROR_USAGE, "numbers");
+    REFUSED(full_scale, -1, PIPELINE_ERROR_USAGE, "full scale");
+    REFUSED(full_scale, NAN, PIPELINE_ERROR_USAGE, "full scale");
     REFUSED(on_gpu, true, PIPELINE_ERROR_DEVICE, "CPU");
     PipelineResults *results = NULL;
     assert_false(pipeline_receive(pipeline, &results, NULL));
     pipeline_destroy(pipeline);
 
     frames = stack_frames();
-    static const char *const unfit[][5] = {{"backend", "cpu", "invert", "true"},
-                                           {"backend", "cpu", "roi", "60,0,11,6"}};
-    for (int i = 0; i < 2; i++) {
+    static const char *const unfit[][5] = {{"backend", "cpu", "roi", "60,0,11,6"},
+                                           {"backend", "cpu", "invert", "true"},
+                                           {"backend", "cpu", "dtype", "same"},
+                                           {"backend", "cpu", "deflate", "true"}};
+    for (size_t i = 0; i < sizeof unfit / sizeof *unfit; i++) {
         pipeline = create_with(unfit[i]);
-        assert_refused(pipeline, &frames, i ? PIPELINE_ERROR_INPUT : PIPELINE_ERROR_USAGE, unfit[i][2]);
+        assert_refused(pipeline, &frames, i ? PIPELINE_ERROR_USAGE : PIPELINE_ERROR_INPUT, unfit[i][2]);
         pipeline_destroy(pipeline);
     }
+}
+
+static void denoising_a_file_refuses_what_only_measuring_does(void **state) {
+    (void)state;
+    static const char *const unfit[][2] = {{"save", "gray=gray.tif"},
+                                           {"preview", "preview.png"},
+                                           {"map", "map.tif"},
+                                           {"shard", "0/2"},
+                                           {"start", "none.tif:1"}};
+    for (size_t i = 0; i < sizeof unfit / sizeof *unfit; i++) {
+        Pipeline *pipeline = create_with(
+            (const char *[]){"backend", "cpu", "output", "out.tif", unfit[i][0], unfit[i][1], NULL});
+        PipelineError error = {0};
+        assert_false(pipeline_denoise_file(pipeline, "none.tif", NULL, &error));
+        assert_int_equal(error.code, PIPELINE_ERROR_USAGE);
+        assert_non_null(strstr(error.message, unfit[i][0]));
+        pipeline_destroy(pipeline);
+    }
+}
+
+// Programs are compiled with these. A member may be added after the last, but to PipelineError none.
+static void the_structures_keep_their_layout(void **state) {
+    (void)state;
+    assert_int_equal(sizeof(PipelineError), 1028);
+    assert_int_equal(offsetof(PipelineInfo, gpu), 32);
+    assert_int_equal(offsetof(PipelineFrames, first_frame), 72);
+    assert_int_equal(offsetof(PipelineRecord, status), 44);
+    assert_int_equal(offsetof(PipelineResults, frames), 24);
+    assert_int_equal(offsetof(PipelineBuffer, bytes), 8);
+    assert_int_equal(offsetof(PipelineListener, stop), 48);
+    assert_int_equal(offsetof(PipelineSummary, profile), 104);
+    assert_int_equal(offsetof(PipelineTiming, gpu_seconds), 40);
 }
 
 static void timings_count_the_pushed_frames(void **state) {
@@ -146,6 +182,8 @@ int main(void) {
         cmocka_unit_test(released_memory_is_used_again),
         cmocka_unit_test(structures_of_newer_headers_work_while_their_new_members_are_zero),
         cmocka_unit_test(bad_frames_are_refused),
+        cmocka_unit_test(denoising_a_file_refuses_what_only_measuring_does),
+        cmocka_unit_test(the_structures_keep_their_layout),
         cmocka_unit_test(timings_count_the_pushed_frames),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -27,12 +27,14 @@ struct DenoisedStack {
     Converted slots[];
 };
 
-// The feed reports what is wrong with a file, so what can be told of it will do.
+// Of the first file with frames. The feed reports what is wrong with a file, so what can be told of it will
+// do.
 static Description describe_first(const Options *options, const Feed *feed) {
     Description input = {0};
     Error ignored;
-    if (feed_source_count(feed) > 0 && !feed_source_is_pipe(feed, 0))
-        (void)describe_source(feed, 0, &input, &ignored);
+    for (size_t source = 0; source < feed_source_count(feed) && input.frames == 0; source++)
+        if (!feed_source_is_pipe(feed, source))
+            (void)describe_source(feed, source, &input, &ignored);
     if (options->selection.raw.width) {
         const RawFormat format = options->selection.raw.format;
         input.format.type = format == RAW_U8 ? SAMPLE_U8 : format == RAW_F32LE ? SAMPLE_F32 : SAMPLE_U16;
@@ -129,11 +131,17 @@ static unsigned images_wanted(void *context, uint64_t index) {
     return 1U << IMAGE_DENOISED | ONLY_IMAGES;
 }
 
+// Signed and wide integers all arrive as floats, and only their full scale tells them apart.
+static bool has_first_type(const DenoisedStack *stack, const FrameFormat *format) {
+    const FrameFormat *first = &stack->input.format;
+    return format->type == first->type &&
+           (format->type != SAMPLE_F32 || stack->type.is_float || format->full_scale == first->full_scale);
+}
+
 static bool format_batch(void *context, const Measured *batch, Error *error) {
     DenoisedStack *stack = context;
     Converted *slot = &stack->slots[batch->slot];
-    if (stack->options->dtype == DTYPE_SAME && batch->format.type != stack->input.format.type &&
-        stack->input.stored_bits)
+    if (stack->options->dtype == DTYPE_SAME && !has_first_type(stack, &batch->format))
         return FAIL(error, FAULT_INPUT,
                     "%s: the frames differ in their sample type; --dtype float32 takes them all",
                     feed_source_path(stack->feed, 0));

@@ -5,7 +5,7 @@
 
 typedef struct DenoisedStack DenoisedStack;
 
-// It goes to options->paths.results, with the first input's sample type, layout and pixel size.
+// It goes to options->paths.results, with the first frame's sample type, layout and pixel size.
 bool denoised_open(const Options *options, const Feed *feed, int slots, DenoisedStack **stack, Error *error);
 // All but `on_problem`.
 Sink denoised_sink(DenoisedStack *stack);

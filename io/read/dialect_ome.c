@@ -64,17 +64,35 @@ static void read_pixels(const Element *pixels, uint64_t samples, Description *im
     set_axis_order(image, order);
 }
 
+// In micrometres, which are the default.
+static double unit_size(const char *unit) {
+    static const struct {
+        const char *name;
+        double size;
+    } units[] = {{"pm", 1e-6}, {"\xC3\x85", 1e-4}, {"nm", 1e-3}, {"mm", 1e3}, {"cm", 1e4}, {"m", 1e6}};
+    for (size_t i = 0; i < sizeof units / sizeof *units; i++) {
+        const char *rest = unit;
+        if (take_text(&rest, units[i].name) && strchr("\"'", *rest))
+            return units[i].size;
+    }
+    return 1;
+}
+
+static double length_in(double unit, const Element *pixels, const char *name, const char *unit_name) {
+    return length_attribute(pixels, name) * (unit_size(attribute(pixels, unit_name)) / unit);
+}
+
+// Each axis has its own unit. All get that of X, or micrometres where its name is not in plain letters.
 static void read_pixel_size(const Element *pixels, Description *about) {
-    const double width = length_attribute(pixels, "PhysicalSizeX");
-    if (width <= 0)
+    if (length_attribute(pixels, "PhysicalSizeX") <= 0)
         return;
-    about->pixel_width = width;
-    about->pixel_height = length_attribute(pixels, "PhysicalSizeY");
-    about->slice_spacing = length_attribute(pixels, "PhysicalSizeZ");
-    const char *unit = attribute(pixels, "PhysicalSizeXUnit");
-    const size_t length =
-        strspn(unit, "abcdefghijklmnopqrstuvwxyz"); // µm, the default, has none of these first
-    set_name(about->unit, length ? unit : "micron");
+    const char *name = attribute(pixels, "PhysicalSizeXUnit");
+    const size_t length = strspn(name, "abcdefghijklmnopqrstuvwxyz");
+    const double unit = length ? unit_size(name) : 1;
+    about->pixel_width = length_in(unit, pixels, "PhysicalSizeX", "PhysicalSizeXUnit");
+    about->pixel_height = length_in(unit, pixels, "PhysicalSizeY", "PhysicalSizeYUnit");
+    about->slice_spacing = length_in(unit, pixels, "PhysicalSizeZ", "PhysicalSizeZUnit");
+    set_name(about->unit, length ? name : "micron");
     if (length)
         about->unit[least_of(length, sizeof about->unit - 1)] = 0;
 }
@@ -104,7 +122,7 @@ static bool map_pages(Clues *clues, const Element *data, const Description *imag
                            whole_attribute(data, "FirstZ", 0, 0) * image->slice_step +
                            whole_attribute(data, "FirstT", 0, 0) * image->time_step;
     clues->planes = most_of(clues->planes, capped_sum(page, count));
-    for (uint64_t i = 0; image->channels > 1 && i<count && * budget> 0; i++, --*budget)
+    for (uint64_t i = 0; image->channels > 1 && i < count && *budget != 0; i++, --*budget)
         if (!map_channel(clues->stack, page + i, (first + i) / image->channel_step % image->channels, error))
             return false;
     return true;

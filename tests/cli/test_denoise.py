@@ -120,6 +120,43 @@ def test_the_sample_type_is_kept(program, dtype):
 
 
 @pytest.mark.cpu
+def test_the_sample_type_is_that_of_the_first_file_that_can_be_read(program):
+    stack = noisy_steps((2, 5, 20))
+    program.write_tiff(stack, "scan/b.tif")
+    (program.folder / "scan/a.tif").touch()
+    program.run("denoise", "scan", "-o", "out.tif", "--blur=0", status=1)
+    assert np.array_equal(program.read_tiff("out.partial.tif"), stack)
+
+
+@pytest.mark.cpu
+@pytest.mark.parametrize("types", [("uint16", "uint8"), ("int16", "float32"), ("uint32", "int16")])
+@pytest.mark.parametrize("options", [(), SMALL])
+def test_later_frames_are_not_rounded_to_the_type_of_the_first(program, types, options):
+    for index, dtype in enumerate(types):
+        program.write_tiff((noisy_steps((1, 5, 20)) / 7).astype(dtype), f"scan/{index}.tif")
+    assert "--dtype float32" in program.run("denoise", "scan", "-o", "out.tif", *options, status=1).stderr
+    assert len(denoised(program, "scan", *options)) == 2
+
+
+@pytest.mark.cpu
+@pytest.mark.parametrize(
+    ("sizes", "told"),
+    [
+        ([(65, "nm"), (65, "nm"), (0.2, "µm")], "65 x 65 nm, slices 200 apart"),
+        ([(0.5, "µm"), (250, "nm"), (0.002, "mm")], "0.5 x 0.25 micron, slices 2 apart"),
+        ([(20, "Å"), (20, "Å"), (50, "Å")], "0.002 x 0.002 micron, slices 0.005 apart"),
+    ],
+)
+def test_an_ome_pixel_size_is_passed_on_in_one_unit(program, sizes, told):
+    about = {"axes": "ZYX"}
+    for axis, (size, unit) in zip("XYZ", sizes):
+        about |= {f"PhysicalSize{axis}": size, f"PhysicalSize{axis}Unit": unit}
+    name = program.write_tiff(noisy_steps((2, 5, 20)), ome=True, metadata=about)
+    program.run("denoise", name, "-o", "out.tif")
+    assert told in program.run("info", "out.tif").stdout
+
+
+@pytest.mark.cpu
 def test_clipping_is_told(program):
     name = program.write_tiff(noisy_steps((1, 9, 40)))
     assert "were clipped" in program.run("denoise", name, "-o", "out.tif", "--background=5").stderr

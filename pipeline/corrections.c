@@ -1,6 +1,8 @@
 #include "pipeline/corrections.h"
 
 #include "io/description.h"
+#include "io/output_guard.h"
+#include "pipeline/outputs.h"
 #include "platform/memory.h"
 
 #include <stdlib.h>
@@ -16,11 +18,6 @@ static void keep_first_problem(void *context, const Error *problem) {
     Mean *mean = context;
     if (mean->problem.fault == FAULT_NONE)
         mean->problem = *problem;
-}
-
-static void ignore_note(void *context, const char *note) {
-    (void)context;
-    (void)note;
 }
 
 static bool add_frame(Mean *mean, FeedReader *reader, const FrameRef *frame, const GraySettings *mix,
@@ -69,21 +66,34 @@ static bool add_frames(Mean *mean, Feed *feed, const char *path, const GraySetti
     return ok && (mean->values || FAIL(error, FAULT_INPUT, "%s: it has no frames", path));
 }
 
+// The run guards only the path itself, and that may be a folder.
+static bool guard_sources(const Feed *feed, const OutputList *outputs, Error *error) {
+    OutputGuard guard = {0};
+    Error ignored; // the run will meet it again
+    for (size_t i = 0; i < outputs->count; i++)
+        guard_add_output(&guard, outputs->paths[i], &ignored);
+    for (size_t source = 0; source < feed_source_count(feed); source++)
+        if (!guard_check_input(&guard, feed_source_path(feed, source), error))
+            return false;
+    return true;
+}
+
 // The whole frame, so that the flat field's mean does not depend on the region.
-static bool read_mean(const char *path, Selection selection, const GraySettings *mix, Mean *mean,
-                      Error *error) {
+static bool read_mean(const char *path, Selection selection, const OutputList *outputs,
+                      const GraySettings *mix, Mean *mean, Error *error) {
     selection.frames = (FrameRange){0, INT64_MAX};
     selection.roi = (Region){0};
     selection.shard = (Shard){0};
     const FeedOptions options = {.selection = selection,
                                  .threads = 1,
+                                 .outputs = outputs->paths,
+                                 .output_count = outputs->count,
                                  .on_problem = keep_first_problem,
-                                 .on_note = ignore_note,
                                  .context = mean};
     Feed *feed;
     if (!feed_open(&options, &path, 1, &feed, error))
         return false;
-    const bool ok = add_frames(mean, feed, path, mix, error);
+    const bool ok = guard_sources(feed, outputs, error) && add_frames(mean, feed, path, mix, error);
     feed_close(feed);
     for (size_t i = 0; ok && i < frame_pixels(&mean->format); i++)
         mean->values[i] /= (double)mean->frames;
@@ -91,15 +101,17 @@ static bool read_mean(const char *path, Selection selection, const GraySettings 
 }
 
 // Beside raw dumps, a correction is as likely to be an image file as another dump.
-static bool load_mean(const char *option, const char *path, Selection selection, const GraySettings *mix,
+static bool load_mean(const char *option, const char *path, const Options *options, const GraySettings *mix,
                       Mean *mean, Error *error) {
     if (!path)
         return true;
+    const OutputList outputs = outputs_list(options);
+    Selection selection = options->selection;
     const RawLayout no_layout = {0};
     Description description;
     if (selection.raw.width && describe_input(path, &no_layout, &description, error))
         selection.raw = no_layout;
-    if (read_mean(path, selection, mix, mean, error))
+    if (read_mean(path, selection, &outputs, mix, mean, error))
         return true;
     error_prefix(error, "%s", option);
     return false;
@@ -161,8 +173,8 @@ static bool combine(const Options *options, const Mean *dark, const Mean *flat, 
 
 bool corrections_load(const Options *options, GraySettings *gray, FrameFormat *size, Error *error) {
     Mean dark = {0}, flat = {0};
-    const bool ok = load_mean("--dark", options->measuring.dark, options->selection, gray, &dark, error) &&
-                    load_mean("--flat", options->measuring.flat, options->selection, gray, &flat, error) &&
+    const bool ok = load_mean("--dark", options->measuring.dark, options, gray, &dark, error) &&
+                    load_mean("--flat", options->measuring.flat, options, gray, &flat, error) &&
                     ((!dark.values && !flat.values) || combine(options, &dark, &flat, gray, size, error));
     free(dark.values);
     free(flat.values);

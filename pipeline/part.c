@@ -16,8 +16,7 @@ static void digest_file(const char *path, Checksum *content, Checksum *modified)
     Error ignored;
     FileFacts facts;
     File *file = NULL;
-    if (!path || !path_facts(path, &facts, &ignored) || !facts.is_regular ||
-        !file_open(path, &file, &ignored))
+    if (!path_facts(path, &facts, &ignored) || !facts.is_regular || !file_open(path, &file, &ignored))
         return;
     checksum_add(content, &facts.size, sizeof facts.size);
     checksum_add(modified, &facts.modified_ns, sizeof facts.modified_ns);
@@ -31,10 +30,26 @@ static void digest_file(const char *path, Checksum *content, Checksum *modified)
     file_close(file, &ignored);
 }
 
-static json_t *digest_calibration(const char *path, Checksum *modified) {
+// The files that a run would take for these paths, without reading any.
+static bool list_files(const Options *options, const char *const *paths, size_t count, Feed **feed) {
+    const OutputList outputs = outputs_list(options);
+    const FeedOptions listing = {
+        .selection.raw = options->selection.raw, .outputs = outputs.paths, .output_count = outputs.count};
+    Error ignored; // only memory can be missing
+    return feed_open(&listing, paths, count, feed, &ignored);
+}
+
+static json_t *digest_calibration(const Options *options, const char *path, Checksum *modified) {
+    if (!path)
+        return json_null();
+    Feed *feed = NULL;
+    if (!list_files(options, &path, 1, &feed))
+        return NULL;
     Checksum content = {0};
-    digest_file(path, &content, modified);
-    return path ? json_integer(content.crc) : json_null();
+    for (size_t source = 0; source < feed_source_count(feed); source++)
+        digest_file(feed_source_path(feed, source), &content, modified);
+    feed_close(feed);
+    return json_integer(content.crc);
 }
 
 static json_t *digest_inputs(const Feed *feed, Checksum *modified) {
@@ -84,8 +99,8 @@ static json_t *describe_job(const Options *options, const Feed *feed, Checksum *
     for (size_t i = 0; i < sizeof entries / sizeof *entries; i++)
         failed |= json_object_set_new(job, entries[i].name, entries[i].value);
     // These stand apart since they add to `modified` in order.
-    failed |= json_object_set_new(job, "--dark", digest_calibration(m->dark, modified));
-    failed |= json_object_set_new(job, "--flat", digest_calibration(m->flat, modified));
+    failed |= json_object_set_new(job, "--dark", digest_calibration(options, m->dark, modified));
+    failed |= json_object_set_new(job, "--flat", digest_calibration(options, m->flat, modified));
     failed |= json_object_set_new(job, "inputs", digest_inputs(feed, modified));
     if (!failed)
         return job;
@@ -130,16 +145,12 @@ static bool all_exist(const OutputList *outputs) {
 bool part_is_finished(const Options *options, const char *const *inputs, size_t count) {
     const OutputList outputs = outputs_list(options);
     const char *path = options->paths.results;
-    const FeedOptions listing = {.selection = options_default().selection,
-                                 .threads = 1,
-                                 .outputs = outputs.paths,
-                                 .output_count = outputs.count};
     Manifest found = {0}, wanted = {0};
     Feed *feed = NULL;
     Error ignored; // the run will meet it again
     const bool is_finished =
         part_is_wanted(options) && manifest_read(path, &found, &ignored) && !found.had_problems &&
-        (found.frames == 0 || all_exist(&outputs)) && feed_open(&listing, inputs, count, &feed, &ignored) &&
+        (found.frames == 0 || all_exist(&outputs)) && list_files(options, inputs, count, &feed) &&
         part_describe(options, feed, &wanted, &ignored) && is_same_job(&found, &wanted) &&
         found.modified == wanted.modified && manifest_copy_body(path, &found, NULL, &ignored);
     if (feed)

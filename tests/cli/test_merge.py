@@ -99,6 +99,27 @@ def test_a_shard_is_skipped_only_if_nothing_has_changed(program, stack):
     )
 
 
+def test_a_shard_of_a_folder_of_raw_dumps_is_skipped(program):
+    (program.folder / "scan").mkdir()
+    program.line_stack(4)[0].tofile(program.folder / "scan/a.raw")
+    words = "scan", "--raw", "64x12", "--shard", "0/2", "-o", "p.npy"
+    program.run(*words)
+    assert "finished already" in program.run(*words).stderr
+
+
+def test_a_folder_of_dark_frames_is_part_of_the_job(program, stack):
+    def run(index):
+        return program.run(stack, "--dark", "darks", "--shard", f"{index}/2", "-o", "p{shard}.csv").stderr
+
+    program.write_tiff(program.line_stack(amplitude=0)[0], "darks/a.tif")
+    run(0)
+    assert "finished already" in run(0)
+    program.write_tiff(program.line_stack(amplitude=0, seed=2)[0], "darks/b.tif")
+    run(1)
+    assert "--dark" in refusal(program, "p0.csv", "p1.csv")
+    assert "finished already" not in run(0)
+
+
 def test_a_bad_input_fails_the_merge_as_it_fails_a_single_run(program, stack):
     for index in 0, 1:
         program.run("gone.tif", stack, "--shard", f"{index}/2", "-o", "p{shard}.csv", status=None)

@@ -43,6 +43,7 @@ def start_on_pipe(program, output):
         ["in.tif", "--trace", "link.tif"],
         ["in.tif", "--dark", "scan/dark.tif", "--map", "scan/../scan/dark.tif"],
         ["in.tif", "--flat", "scan/dark.tif", "--save", "gray=scan/dark.tif"],
+        ["in.tif", "--dark", "scan", "--save", "gray=scan/dark.tif"],
         ["scan", "--save", "gray=scan/dark.tif"],
         ["in.tif", "--save", "gray=new.tif", "--map", "scan/../new.tif"],
         ["in.tif", "--report", "-"],
@@ -64,6 +65,12 @@ def test_outputs_in_the_input_folder_can_be_written_again(program):
     first = contents(program)
     program.run(*words)
     assert contents(program) == first
+
+
+def test_outputs_in_the_dark_folder_are_not_dark_frames(program, stack):
+    program.write_tiff(np.ones((12, 64), np.uint16), "darks/a.tif")
+    words = stack, "--dark", "darks", "--save", "gray=darks/gray.tif"
+    assert program.run(*words).stdout == program.run(*words).stdout
 
 
 @pytest.mark.parametrize("option", ["-o", "--report"])

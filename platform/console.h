@@ -8,5 +8,5 @@ void console_start(int *argc, char ***argv);
 // The width of the terminal on standard error, or 0 if that is not a terminal.
 int console_error_columns(void);
 bool console_output_is_terminal(void);
-// The first Ctrl-C or termination request sets `flag`; the second ends the process.
+// The first Ctrl-C or termination request sets `flag`; a later one ends the process.
 void console_catch_interrupt(Flag *flag);

@@ -1,7 +1,10 @@
 #include "platform/console.h"
 
+#include "platform/clock.h"
+
 #include <fcntl.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -30,9 +33,14 @@ bool console_output_is_terminal(void) {
     return isatty(STDOUT_FILENO) != 0;
 }
 
+// One request can arrive twice: `timeout` signals the process and then its group.
 static void on_interrupt(int number) {
     (void)number;
-    if (flag_get(interrupt_flag))
+    enum { ONE_REQUEST_MS = 100 };
+    static atomic_llong first_ms;
+    const long long now_ms = (long long)(1e3 * clock_now());
+    long long then_ms = 0;
+    if (!atomic_compare_exchange_strong(&first_ms, &then_ms, now_ms) && now_ms - then_ms > ONE_REQUEST_MS)
         _exit(130);
     flag_set(interrupt_flag, true);
 }

@@ -130,6 +130,29 @@ def test_an_ended_run_keeps_its_frames_and_the_earlier_results(program, how, kep
     assert list(program.read_csv(kept)["frame"]) == list(np.repeat(range(3), 12))
 
 
+@pytest.mark.native
+def test_two_signals_at_once_are_one_request(program):
+    with start_on_pipe(program, "out.csv") as process:
+        process.send_signal(signal.SIGSTOP)
+        os.waitpid(process.pid, os.WUNTRACED)
+        for how in signal.SIGINT, signal.SIGTERM, signal.SIGCONT:
+            process.send_signal(how)
+        assert process.wait(60) == 130
+    assert list(contents(program)) == ["out.partial.csv"]
+
+
+@pytest.mark.native
+def test_a_further_ctrl_c_ends_a_run_that_cannot_finish(program):
+    name = program.write_tiff(program.line_stack(150, 40)[0])
+    with program.start(name, "--batch", 150, bufsize=0) as process:
+        process.stdout.readline(), process.stdout.readline()  # and the pipe fills up
+        deadline = time.monotonic() + 60
+        while process.poll() is None and time.monotonic() < deadline:
+            process.send_signal(signal.SIGINT)
+            time.sleep(0.02)
+        assert process.poll() == 130
+
+
 @pytest.mark.posix
 def test_results_that_cannot_take_their_name_are_kept(program):
     with start_on_pipe(program, "out.csv") as process:

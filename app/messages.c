@@ -5,19 +5,32 @@
 
 enum { LONGEST_LINE = 4096, ESCAPE_LENGTH = 4 };
 
-static void write_line(FILE *stream, const char *format, va_list values) {
-    char text[LONGEST_LINE];
-    (void)vsnprintf(text, sizeof text, format, values);
-    // A file's name must not be able to steer the terminal.
-    char line[ESCAPE_LENGTH * LONGEST_LINE + 1];
+// A file's name must not be able to steer the terminal. All but the longest lines go out in one piece.
+static void write_text(FILE *stream, const char *text) {
+    char line[LONGEST_LINE + ESCAPE_LENGTH + 1];
     size_t length = 0;
-    for (const unsigned char *c = (const unsigned char *)text; *c; c++)
+    for (const unsigned char *c = (const unsigned char *)text; *c; c++) {
+        if (length >= LONGEST_LINE) {
+            (void)fwrite(line, 1, length, stream);
+            length = 0;
+        }
         if (*c < ' ' || *c == 0x7F)
             length += (size_t)snprintf(line + length, ESCAPE_LENGTH + 1, "\\x%02x", *c);
         else
             line[length++] = (char)*c;
+    }
     line[length++] = '\n';
     (void)fwrite(line, 1, length, stream);
+}
+
+static void write_line(FILE *stream, const char *format, va_list values) {
+    char text[LONGEST_LINE];
+    (void)vsnprintf(text, sizeof text, format, values);
+    write_text(stream, text);
+}
+
+void print_long_line(const char *text) {
+    write_text(stderr, text);
 }
 
 void print_line(const char *format, ...) {

@@ -81,27 +81,18 @@ static const char *output_in(const Options *options, const char *word) {
     return NULL;
 }
 
-// Where ".rest" goes in a file's name: before ".csv.gz" or any other suffix. NULL if it has none, as a
-// device.
-static const char *find_suffix(const char *path) {
-    const char *dot = strrchr(path, '.');
-    if (!dot || strpbrk(dot, "/\\"))
-        return NULL;
-    return dot - path >= 4 && strcmp(dot - 4, ".csv.gz") == 0 ? dot - 4 : dot;
-}
-
 // The same command from where it stopped, with new names for its outputs.
 static bool write_command(const Arguments *arguments, const char *rest, Buffer *command, Error *error) {
     const char *start = arguments->options.start;
     Buffer changed = {0};
-    bool good = append_word(command, arguments->words[0], error);
+    bool good = buffer_print(command, error, " ") && append_word(command, arguments->words[0], error);
     if (!start)
         good = good && append_word(command, "--start", error) && append_word(command, rest, error);
     for (char *const *word = arguments->words + 1; good && *word; word++) {
         const char *output = output_in(&arguments->options, *word);
-        const char *suffix = output ? find_suffix(output) : NULL;
+        const char *suffix = output ? output + output_suffix_start(output) : "";
         changed.size = 0;
-        if (suffix)
+        if (*suffix) // a device has none
             good = buffer_print(&changed, error, "%.*s.rest%s", (int)(suffix - *word), *word, suffix);
         else if (ends_word(start, *word))
             good = buffer_print(&changed, error, "%.*s%s", (int)(start - *word), *word, rest);
@@ -123,7 +114,7 @@ void print_way_on(const Arguments *arguments, const PipelineSummary *summary) {
     Error error;
     if (write_command(arguments, summary->rest, &command, &error)) {
         print_line("To measure what is left after %s:", summary->partial_path ? "them" : frames.text);
-        print_line(" %s", command.data);
+        print_long_line(command.data);
     }
     buffer_free(&command);
 }

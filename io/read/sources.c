@@ -2,6 +2,7 @@
 
 #include "io/output_guard.h"
 #include "io/read/formats.h"
+#include "io/whole_file.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -82,17 +83,34 @@ static bool add_source(Listing *listing, const char *path, bool is_pipe, const E
     return FAIL_NO_MEMORY(error);
 }
 
+// An interrupted run leaves a.partial.png of a.png, and the run that does the rest writes a.rest.png.
+static bool is_named_after(const char *name, const char *output) {
+    const size_t stem = strcspn(output, ".");
+    return strcmp(name, output) == 0 ||
+           (strncmp(name, output, stem + 1) == 0 && strstr(name + stem, ".partial") &&
+            strcmp(name + output_suffix_start(name), output + output_suffix_start(output)) == 0);
+}
+
+static bool lies_beside(const char *path, const char *name, const char *output, FileFacts *facts) {
+    Buffer beside = {0};
+    FileFacts own;
+    Error ignored;
+    const bool is_there =
+        buffer_print(&beside, &ignored, "%.*s%s", (int)output_name_start(output), output, name) &&
+        path_facts(beside.data, facts, &ignored) && path_facts(path, &own, &ignored) &&
+        own.volume == facts->volume && own.index == facts->index;
+    buffer_free(&beside);
+    return is_there;
+}
+
 // Names are compared first, so that a large folder's files need not all be looked up.
 static bool is_output(const Listing *listing, const char *path, const char *name) {
     for (size_t i = 0; i < listing->options->output_count; i++) {
         const char *output = listing->options->outputs[i];
-        const size_t length = output ? strlen(output) : 0, name_length = strlen(name);
-        FileFacts ours, theirs;
-        Error ignored;
-        if (output && length >= name_length && strcmp(output + length - name_length, name) == 0 &&
-            path_facts(output, &ours, &ignored) && path_facts(path, &theirs, &ignored) &&
-            ours.volume == theirs.volume && ours.index == theirs.index)
-            return !ours.is_regular ||
+        FileFacts facts;
+        if (output && is_named_after(name, output + output_name_start(output)) &&
+            lies_beside(path, name, output, &facts))
+            return !facts.is_regular ||
                    output_is_ours(path); // else it stays an input, which no output may replace
     }
     return false;

@@ -67,6 +67,14 @@ def test_outputs_in_the_input_folder_can_be_written_again(program):
     assert contents(program) == first
 
 
+@pytest.mark.parametrize("preview", ["scan/look.png", "scan/look.rest.png", "look.png"])
+def test_an_unfinished_output_in_the_input_folder_is_no_input(program, preview):
+    name = program.write_tiff(program.line_stack()[0], "scan/a.tif")
+    program.run(name, "--preview", "scan/look.partial.png")
+    sources = set(program.measure("scan", "--preview", preview)["source"])
+    assert ("scan/look.partial.png" in sources) == (preview == "look.png")
+
+
 def test_outputs_in_the_dark_folder_are_not_dark_frames(program, stack):
     program.write_tiff(np.ones((12, 64), np.uint16), "darks/a.tif")
     words = stack, "--dark", "darks", "--save", "gray=darks/gray.tif"

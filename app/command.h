@@ -5,13 +5,13 @@
 #include "pipeline/options.h"
 #include "pipeline/pipeline.h"
 
-typedef enum {
+enum {
     STATUS_DONE = 0,
     STATUS_FAILED = 1, // an input or output failed
     STATUS_USAGE = 2,
     STATUS_SLOWER = 3, // --fail-if-slower tripped
     STATUS_INTERRUPTED = 130,
-} ExitStatus;
+};
 
 // The options that only the command line has. Their table is in flags.c.
 typedef struct {

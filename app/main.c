@@ -94,8 +94,7 @@ static int run(const Command *command, const Arguments *arguments) {
         write_help(command, stdout);
     else if (arguments->flags.version)
         printf("pipeline %s\n", PIPELINE_VERSION_TEXT);
-    else if (arguments_check(command, arguments, &error) &&
-             (command->run || FAIL(&error, FAULT_USAGE, "%s is not built yet", command->name)))
+    else if (arguments_check(command, arguments, &error))
         return command->run(arguments);
     else
         return print_error(&error);

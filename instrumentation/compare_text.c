@@ -115,7 +115,7 @@ static void print_stages(Text *text, const json_t *stages) {
     }
 }
 
-// Whether an earlier case names this cause, for the same side.
+// Whether an earlier case names this cause, for either side.
 static bool was_named(const json_t *comparison, const json_t *before, const json_t *cause) {
     const json_t *outcome = NULL;
     for (size_t i = 0; (outcome = comparison_case(comparison, i)) != before; i++) {

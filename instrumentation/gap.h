@@ -44,8 +44,6 @@ bool gap_of_host_calls(const Table *a, const Table *b, const RowPair *pairs, siz
 double gap_part_ratio(const Gap *gap, Part part);
 const TableRow *gap_row(const Gap *gap, size_t pair, int side);
 const char *part_name(Part part);
-// PART_COUNT for calls that wait for the GPU, and those that cost next to nothing.
-Part part_of_call(const char *name);
 
 // For the functions that make gaps.
 json_t *gap_stage(const char *name, double a_us, double b_us);

@@ -64,7 +64,8 @@ const TableRow *gap_row(const Gap *gap, size_t pair, int side) {
     return gap->pairs[pair].rows[side == SLOW ? gap->slow_side : !gap->slow_side];
 }
 
-Part part_of_call(const char *name) {
+// PART_COUNT for calls that wait for the GPU, and those that cost next to nothing.
+static Part part_of_call(const char *name) {
     if (strstr(name, "Launch"))
         return PART_WAITING;
     if (strstr(name, "ModuleLoad") || strstr(name, "LibraryLoad") || strstr(name, "cuLink"))

@@ -20,10 +20,6 @@ typedef struct {
     bool in_nvtx, after_api_title;
 } Layout;
 
-static bool is_digit(char c) {
-    return c >= '0' && c <= '9';
-}
-
 static void skip(const char **text, const char *characters) {
     *text += strspn(*text, characters);
 }

@@ -2,6 +2,7 @@
 
 #include "platform/file.h"
 #include "platform/memory.h"
+#include "platform/text.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -54,11 +55,9 @@ bool output_has_suffix(const char *path, const char *suffix) {
     const size_t length = strlen(path), count = strlen(suffix);
     if (length < count)
         return false;
-    for (size_t i = 0; i < count; i++) {
-        const char letter = path[length - count + i];
-        if ((letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter) != suffix[i])
+    for (size_t i = 0; i < count; i++)
+        if (lower_case(path[length - count + i]) != suffix[i])
             return false;
-    }
     return true;
 }
 

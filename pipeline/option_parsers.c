@@ -1,8 +1,6 @@
 // The syntaxes that any option may have. A value is taken whole or refused.
 #include "pipeline/option.h"
 
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 bool take_integer(const char **text, const Option *option, int *value) {

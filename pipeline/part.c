@@ -153,8 +153,7 @@ bool part_is_finished(const Options *options, const char *const *inputs, size_t 
         (found.frames == 0 || all_exist(&outputs)) && list_files(options, inputs, count, &feed) &&
         part_describe(options, feed, &wanted, &ignored) && is_same_job(&found, &wanted) &&
         found.modified == wanted.modified && manifest_copy_body(path, &found, NULL, &ignored);
-    if (feed)
-        feed_close(feed);
+    feed_close(feed);
     manifest_free(&found);
     manifest_free(&wanted);
     return is_finished;

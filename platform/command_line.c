@@ -2,6 +2,7 @@
 
 #include "platform/file.h"
 #include "platform/memory.h"
+#include "platform/text.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -25,10 +26,6 @@ static bool add_word(Buffer *words, const char *word, Error *error) {
 
 static bool is_slash(char letter) {
     return letter == '/' || letter == '\\';
-}
-
-static int lower_case(char letter) {
-    return letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter;
 }
 
 static const char *next_character(const char *text) {

@@ -1,5 +1,6 @@
 // ScanImage writes a page for each frame and saved channel, and its settings as lines of `name = value`.
 #include "io/read/dialect.h"
+#include "platform/text.h"
 
 #include <string.h>
 
@@ -7,9 +8,8 @@
 static uint64_t count_numbers(const char *line) {
     uint64_t count = 0;
     for (bool in_number = false; *line && *line != '\n' && *line != '\r'; line++) {
-        const bool is_digit = *line >= '0' && *line <= '9';
-        count += is_digit && !in_number;
-        in_number = is_digit;
+        count += is_digit(*line) && !in_number;
+        in_number = is_digit(*line);
     }
     return count;
 }

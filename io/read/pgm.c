@@ -1,5 +1,6 @@
 // Netpbm: gray as bytes (P5) or as text (P2), and colour as bytes (P6). Binary images may follow each other.
 #include "io/read/formats.h"
+#include "platform/text.h"
 
 enum { END_OF_FILE = -1, LARGEST_NUMBER = 1 << 30 };
 
@@ -37,7 +38,7 @@ static bool scan_number(Scanner *scanner, uint64_t most, uint64_t *value) {
     skip_blanks(scanner);
     const uint64_t start = scanner->offset;
     *value = 0;
-    for (int c = peek(scanner); c >= '0' && c <= '9' && *value <= most; c = peek(scanner)) {
+    for (int c = peek(scanner); is_digit(c) && *value <= most; c = peek(scanner)) {
         *value = *value * 10 + (uint64_t)(c - '0');
         scanner->offset++;
     }

@@ -3,6 +3,7 @@
 #include "io/output_guard.h"
 #include "io/read/formats.h"
 #include "io/whole_file.h"
+#include "platform/text.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,22 +14,14 @@ static const char raw_suffixes[] = " raw bin dat img gray y8 y16 ";
 static const char unread_suffixes[] =
     " jpg jpeg jp2 bmp gif webp avi mp4 fits fit h5 hdf5 dcm czi nd2 lif dcimg ";
 
-static char lower(char c) {
-    return c >= 'A' && c <= 'Z' ? (char)(c - 'A' + 'a') : c;
-}
-
 static bool has_suffix(const char *name, const char *suffixes) {
     const char *dot = strrchr(name, '.');
     char word[16];
     if (!dot || strchr(dot, ' ') || snprintf(word, sizeof word, " %s ", dot + 1) >= (int)sizeof word)
         return false;
     for (char *c = word; *c; c++)
-        *c = lower(*c);
+        *c = lower_case(*c);
     return strstr(suffixes, word);
-}
-
-static bool is_digit(char c) {
-    return c >= '0' && c <= '9';
 }
 
 // Compares the numbers at both starts, of any length, and passes over them.
@@ -53,7 +46,7 @@ static int compare_naturally(const void *one, const void *other) {
     for (const char *a = first + shared, *b = second + shared; *a || *b;) {
         const int order = is_digit(*a) && is_digit(*b)
                               ? compare_numbers(&a, &b)
-                              : (unsigned char)lower(*a++) - (unsigned char)lower(*b++);
+                              : (unsigned char)lower_case(*a++) - (unsigned char)lower_case(*b++);
         if (order)
             return order;
     }
@@ -119,7 +112,7 @@ static bool is_output(const Listing *listing, const char *path, const char *name
 static bool visit(void *context, const char *name, bool is_folder, bool is_hidden, Error *error) {
     Listing *listing = context;
     const bool is_raw = listing->options->selection.raw.width > 0;
-    if (is_folder || is_hidden || name[0] == '.')
+    if (is_folder || is_hidden)
         return true;
     if (!has_suffix(name, is_raw ? raw_suffixes : image_suffixes)) {
         if (!is_raw && !listing->unread[0] && has_suffix(name, unread_suffixes))

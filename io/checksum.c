@@ -1,17 +1,18 @@
 #include "io/checksum.h"
 
+#include <libdeflate.h>
 #include <string.h>
 #include <zlib.h>
 
 void checksum_add(Checksum *sum, const void *bytes, size_t count) {
-    if (count > 0) // zlib starts again when it is given NULL
-        sum->crc = (uint32_t)crc32_z(sum->crc, bytes, count);
+    if (count > 0) // it starts again when it is given NULL
+        sum->crc = libdeflate_crc32(sum->crc, bytes, count);
     sum->bytes += count;
 }
 
 void checksum_add_records(Checksum *sum, const Record *records, size_t count) {
     enum { SKIPPED = offsetof(Record, frame), KEPT = sizeof(Record) - SKIPPED, AT_ONCE = 256 };
-    char packed[AT_ONCE][KEPT]; // zlib is fast only on long runs of bytes
+    char packed[AT_ONCE][KEPT]; // the CRC is fast only on long runs of bytes
     for (size_t first = 0; first < count; first += AT_ONCE) {
         const size_t taken = count - first < AT_ONCE ? count - first : AT_ONCE;
         for (size_t i = 0; i < taken; i++)

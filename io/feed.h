@@ -112,3 +112,7 @@ void feed_reader_destroy(FeedReader *reader);
 // Writes frame_bytes(&frame->format) bytes, the rows without gaps. Frames may be read in any order, and
 // again.
 bool feed_read(FeedReader *reader, const FrameRef *frame, void *pixels, Error *error);
+// Whether the frame lies in its file row after row, so that a few rows cost only their share to read.
+bool feed_has_plain_rows(const FrameRef *frame);
+bool feed_read_rows(FeedReader *reader, const FrameRef *frame, int first, int count, void *pixels,
+                    Error *error);

@@ -76,13 +76,22 @@ static bool read_plane(FeedReader *reader, const Source *source, const Plane *pl
     }
 }
 
+bool feed_has_plain_rows(const FrameRef *frame) {
+    return frame->plane.storage == STORAGE_ROWS;
+}
+
 bool feed_read(FeedReader *reader, const FrameRef *frame, void *pixels, Error *error) {
+    return feed_read_rows(reader, frame, 0, frame->format.height, pixels, error);
+}
+
+bool feed_read_rows(FeedReader *reader, const FrameRef *frame, int first, int count, void *pixels,
+                    Error *error) {
     const Selection *selection = feed_selection(reader->feed);
     const Source *source = feed_source(reader->feed, frame->source);
     const Region corner = selection->roi.width ? selection->roi : (Region){0};
-    const Target target = {
-        frame->format, corner.x, corner.y, frame->plane.sample, frame->plane.is_inverted != selection->invert,
-        pixels};
+    const bool invert = frame->plane.is_inverted != selection->invert;
+    Target target = {frame->format, corner.x, corner.y + first, frame->plane.sample, invert, pixels};
+    target.format.height = count;
     if (read_plane(reader, source, &frame->plane, &target, error))
         return true;
     char where[32];

@@ -18,6 +18,7 @@ typedef struct {
     Feed *feed;
     Sink outputs;
     Mutex listening;
+    Sketch sketch; // guarded by `listening`
     Glimpse glimpse;
     Error first_problem;
 } Job;
@@ -45,10 +46,18 @@ static unsigned images_wanted(void *context, uint64_t index) {
     return outputs->images_wanted ? outputs->images_wanted(outputs->context, index) : 0;
 }
 
+static void on_first_rows(void *context, const FrameFormat *format, int first, int count,
+                          const void *pixels) {
+    Job *job = context;
+    mutex_lock(&job->listening);
+    sketch_add_rows(&job->sketch, &job->options, format, (Range){first, first + count}, pixels);
+    mutex_unlock(&job->listening);
+}
+
 static bool format_batch(void *context, const Measured *batch, Error *error) {
     Job *job = context;
-    if (batch->index == 0 && batch->frames > 0 && job->listener.on_hint && !job->only_filters)
-        job->glimpse = glimpse_frame(&job->options, &batch->format, batch->pixels);
+    if (batch->index == 0 && batch->frames > 0)
+        job->glimpse = glimpse_of(&job->options, &job->sketch);
     return !job->outputs.format || job->outputs.format(job->outputs.context, batch, error);
 }
 
@@ -160,7 +169,9 @@ static void note_rest(Job *job) {
 
 static bool run_to_sink(Job *job, Timeline *replay, RunTotals *run, Error *error) {
     Pipeline *pipeline = job->pipeline;
-    const Sink sink = {job, images_wanted, format_batch, write_batch, on_problem};
+    const bool gives_hints = job->listener.on_hint && !job->only_filters;
+    const Sink sink = {job,         images_wanted, format_batch,
+                       write_batch, on_problem,    gives_hints ? on_first_rows : NULL};
     const RunControl control = {stop_flag(&job->listener), replay};
     return timing_start(&pipeline->timing, pipeline->engine, error) &&
            run_feed(pipeline->engine, job->feed, &sink, &control, run, error);
@@ -252,6 +263,7 @@ static bool run_job(Work work, Pipeline *pipeline, const char *const *paths, siz
     const bool good = take_listener(listener, &job.listener, &why) && do_work(work, &job, paths, count, &why);
     if (job.feed)
         feed_close(job.feed);
+    sketch_free(&job.sketch);
     mutex_destroy(&job.listening);
     return api_finish(good, &why, error);
 }

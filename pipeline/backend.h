@@ -5,9 +5,17 @@
 #include "pipeline/engine.h"
 #include "pipeline/plan.h"
 
+// Frames that are still in their files. The CPU's fused path reads a few rows at a time, into its cache.
+typedef struct {
+    void *context;
+    // From any of the back end's threads. After a failure the batch's records are worthless.
+    bool (*read)(void *context, size_t frame, Range rows, void *to, int thread);
+} Supply;
+
 typedef struct {
     Plan plan;
     Frames frames;
+    const Supply *supply; // if not NULL, in place of the frames' pixels
     Record *records;
     float *images[IMAGE_COUNT]; // in host memory; NULL for those that are not wanted
     bool only_images;           // it ends after the filter, and has no records

@@ -40,6 +40,7 @@ Batch batch_with_neighbours(const Batch *batch) {
 uint64_t batch_traffic(const Batch *batch, Stage stage) {
     const uint64_t stored = batch_bytes(batch), image = batch_pixels(batch) * sizeof(float);
     switch (stage) {
+    case STAGE_READ:
     case STAGE_UPLOAD:
     case STAGE_SCAN:
         return stored;

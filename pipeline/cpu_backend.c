@@ -51,10 +51,17 @@ static bool run_bands(const CpuJob *job, size_t frames, int lines, bool shares, 
 // Less than this is done sooner than threads wake up.
 enum { LEAST_SHARED_PIXELS = 1 << 18 };
 
+static bool is_worth_sharing(const Batch *batch) {
+    return batch->alone && batch_pixels(batch) >= LEAST_SHARED_PIXELS;
+}
+
 bool cpu_run_bands(const CpuJob *job, Error *error) {
     const Batch *batch = job->batch;
-    const bool shares = batch->alone && batch_pixels(batch) >= LEAST_SHARED_PIXELS;
-    return run_bands(job, batch->frames.count, batch->plan.fit.lines, shares, error);
+    return run_bands(job, batch->frames.count, batch->plan.fit.lines, is_worth_sharing(batch), error);
+}
+
+bool cpu_run_on_frames(const CpuJob *job, Error *error) {
+    return run_bands(job, job->batch->frames.count, 1, is_worth_sharing(job->batch), error);
 }
 
 bool cpu_run_heavy_bands(const CpuJob *job, size_t frames, int lines, Error *error) {
@@ -79,14 +86,19 @@ void cpu_transpose_lines(const CpuJob *job, size_t frame, Range lines, void *to,
                             range_count(lines), input.height, pixel_bytes, to, pitch);
 }
 
+float cpu_rows_top(const CpuJob *job, const Rows *stored, Range rows) {
+    const CpuKernels *kernels =
+        stored->width < LEAST_VECTOR_LENGTH ? &job->backend->scalar : &job->backend->vector;
+    float top = 0;
+    for (int y = rows.first; y < rows.end; y++)
+        top = greater(kernels->stored_top(row_at(stored, y), stored->type, stored->width * stored->channels),
+                      top);
+    return top;
+}
+
 float cpu_frame_top(const CpuJob *job, size_t frame) {
     const Rows input = cpu_input_rows(job->batch, frame);
-    const CpuKernels *kernels =
-        input.width < LEAST_VECTOR_LENGTH ? &job->backend->scalar : &job->backend->vector;
-    float top = 0;
-    for (int y = 0; y < input.height; y++)
-        top = greater(kernels->stored_top(row_at(&input, y), input.type, input.width * input.channels), top);
-    return top;
+    return cpu_rows_top(job, &input, (Range){0, input.height});
 }
 
 static size_t whole_cache_lines(int floats) {

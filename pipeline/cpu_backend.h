@@ -53,6 +53,8 @@ struct CpuJob {
 
 // Runs job->task on every band of the batch.
 bool cpu_run_bands(const CpuJob *job, Error *error);
+// The same with one band, of one line, for each frame.
+bool cpu_run_on_frames(const CpuJob *job, Error *error);
 // The same for bands that are cut another way, and are each worth waking a thread for.
 bool cpu_run_heavy_bands(const CpuJob *job, size_t frames, int lines, Error *error);
 
@@ -60,6 +62,8 @@ bool cpu_run_heavy_bands(const CpuJob *job, size_t frames, int lines, Error *err
 Rows cpu_input_rows(const Batch *batch, size_t frame);
 // Writes `lines` of a frame whose lines are columns, as rows.
 void cpu_transpose_lines(const CpuJob *job, size_t frame, Range lines, void *to, size_t pitch);
+// The greatest stored sample, and at least 0.
+float cpu_rows_top(const CpuJob *job, const Rows *stored, Range rows);
 float cpu_frame_top(const CpuJob *job, size_t frame);
 // Floats for a sharp row with room to mirror it, and the offset of its first sample.
 size_t cpu_padded_length(const Plan *plan);

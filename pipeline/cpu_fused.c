@@ -1,8 +1,11 @@
 // The CPU's default path: a few rows at a time go through all stages while they are in the cache.
-#include "pipeline/cpu_backend.h"
+//
+// A frame's clip level depends on its greatest sample, which is not known until all of it has gone by. That
+// matters only to a peak that holds the greatest sample of its step, at a level where a converter could end.
+// Such a step takes the peak as clipped, and is measured again if the frame turns out to hold more.
+#include "pipeline/cpu_rows.h"
 
 #include "platform/clock.h"
-#include "platform/thread.h"
 
 #include <stdlib.h>
 
@@ -11,80 +14,83 @@ enum { BAND_LINES = 128 };
 enum { TIMING_STRIDE = 8 };
 
 typedef struct {
-    Mutex mutex;
-    float *frame_tops; // negative until a row needs one
-} FrameTops;
+    float top; // its greatest stored sample, or a greater one of the frame
+    bool has_top, takes_top_as_clipped;
+} StepNotes;
 
 typedef struct {
-    void *stored;
-    size_t stored_pitch;
-    float *gray, *sharp, *denoised, *normalized, *work;
+    int lines;
+    size_t per_frame;
+    StepNotes *notes;
+} Steps;
+
+// One thread's work on a band.
+typedef struct {
+    const CpuJob *job;
+    const Band *band;
+    RowWindow rows;
+    Range step;
+    StepNotes *notes;
+    float *sharp, *denoised, *normalized, *work;
     Peak *peaks;
-} BandMemory;
+    double timed_fits_s, timed_lines;
+} Walk;
 
-static BandMemory carve_band(const CpuJob *job, Carver *carver) {
+static Walk carve_walk(const CpuJob *job, const Band *band, Carver *carver) {
     const Plan *plan = &job->batch->plan;
-    const size_t length = (size_t)plan->fit.length, row = length * sizeof(float);
-    const size_t rows = (size_t)lesser_int(job->band_lines + 2 * plan->along.radius, plan->fit.lines);
-    BandMemory memory;
-    // An odd number of cache lines keeps the rows of a transposed tile out of each other's cache sets.
-    memory.stored_pitch =
-        ((length * (size_t)plan->format.channels * sample_bytes(plan->format.type) + 63) / 64 | 1) * 64;
-    memory.stored = carve(carver, plan->transposes ? rows * memory.stored_pitch : 0);
-    memory.gray = carve(carver, plan->converts ? rows * row : 0);
-    memory.sharp = carve(carver, ROWS_AT_ONCE * cpu_padded_length(plan) * sizeof(float));
-    memory.denoised = carve(carver, row);
-    memory.normalized = carve(carver, row);
-    memory.work = carve(carver, whole_line_work(&plan->fit) * sizeof(float));
-    memory.peaks = carve(carver, (size_t)plan->fit.capacity * sizeof(Peak));
-    return memory;
+    const size_t row = (size_t)plan->fit.length * sizeof(float);
+    Walk walk = {.job = job, .band = band, .rows = row_window_carve(job->batch, carver)};
+    walk.sharp = carve(carver, ROWS_AT_ONCE * cpu_padded_length(plan) * sizeof(float));
+    walk.denoised = carve(carver, row);
+    walk.normalized = carve(carver, row);
+    walk.work = carve(carver, whole_line_work(&plan->fit) * sizeof(float));
+    walk.peaks = carve(carver, (size_t)plan->fit.capacity * sizeof(Peak));
+    return walk;
 }
 
-// The band's stored and gray rows, with those around it that the blur reaches.
-static void prepare_rows(const CpuJob *job, const Band *band, const BandMemory *memory, Rows *stored,
-                         Rows *gray) {
-    const Plan *plan = &job->batch->plan;
-    const int length = plan->fit.length, lines = plan->fit.lines;
-    const Range reach = {greater_int(band->lines.first - plan->along.radius, 0),
-                         lesser_int(band->lines.end + plan->along.radius, lines)};
-    *stored = cpu_input_rows(job->batch, band->frame);
-    if (plan->transposes) {
-        cpu_transpose_lines(job, band->frame, reach, memory->stored, memory->stored_pitch);
-        *stored = (Rows){memory->stored, memory->stored_pitch, reach.first,     length,
-                         lines,          stored->type,         stored->channels};
-    }
-    *gray = *stored;
-    if (plan->converts) {
-        *gray =
-            (Rows){memory->gray, (size_t)length * sizeof(float), reach.first, length, lines, SAMPLE_F32, 1};
-        for (int y = reach.first; y < reach.end; y++)
-            job->kernels->raw_to_gray(&plan->gray, stored, y, (float *)row_at(gray, y));
-    }
+static StepNotes *notes_of_frame(const CpuJob *job, size_t frame) {
+    const Steps *steps = job->state;
+    return steps->notes + frame * steps->per_frame;
 }
 
-// The frame's clip level, or infinity if no known sample reaches it. The rest of the frame is looked at only
-// when a sample could be a lower level, which spares most frames a pass.
-static float level_near(const CpuJob *job, size_t frame, const Line *line) {
-    const FitSettings *settings = &job->batch->plan.fit;
+static bool go_to_step(Walk *walk, size_t index) {
+    const CpuJob *job = walk->job;
+    const Steps *steps = job->state;
+    const int first = (int)index * steps->lines;
+    walk->step = (Range){first, lesser_int(first + steps->lines, job->batch->plan.fit.lines)};
+    walk->notes = notes_of_frame(job, walk->band->frame) + index;
+    return row_window_move(job, walk->band, &walk->rows, walk->step);
+}
+
+static float step_top(const Walk *walk) {
+    StepNotes *notes = walk->notes;
+    if (!notes->has_top)
+        notes->top = cpu_rows_top(walk->job, &walk->rows.stored, walk->step);
+    notes->has_top = true;
+    return notes->top;
+}
+
+// The frame's clip level, or infinity if no known sample reaches it.
+static float level_near(const Walk *walk, const Line *line) {
+    const FitSettings *settings = &walk->job->batch->plan.fit;
     const size_t pixel_bytes = (size_t)settings->channels * sample_bytes(settings->stored_type);
     const float top =
-        job->kernels->stored_top((const char *)line->stored + (size_t)line->known.first * pixel_bytes,
-                                 settings->stored_type, range_count(line->known) * settings->channels);
+        walk->job->kernels->stored_top((const char *)line->stored + (size_t)line->known.first * pixel_bytes,
+                                       settings->stored_type, range_count(line->known) * settings->channels);
     const float level = clip_level(settings->clipping, top);
     if (level >= settings->clipping.level)
         return level;
-    FrameTops *tops = job->state;
-    mutex_lock(&tops->mutex);
-    if (tops->frame_tops[frame] < 0)
-        tops->frame_tops[frame] = cpu_frame_top(job, frame);
-    const float frame_top = tops->frame_tops[frame];
-    mutex_unlock(&tops->mutex);
-    return clip_level(settings->clipping, frame_top);
+    if (step_top(walk) > top)
+        return INFINITY;
+    walk->notes->takes_top_as_clipped = true;
+    return level;
 }
 
-static void fit_row(const CpuJob *job, size_t frame, int y, const BandMemory *memory, Line line) {
-    const Batch *batch = job->batch;
+static void fit_row(const Walk *walk, int y, Line line) {
+    const CpuKernels *kernels = walk->job->kernels;
+    const Batch *batch = walk->job->batch;
     const FitSettings *settings = &batch->plan.fit;
+    const size_t frame = walk->band->frame;
     const uint32_t number = batch->frames.first_frame + (uint32_t)frame;
     Record *records =
         batch->records + (frame * (size_t)settings->lines + (size_t)y) * (size_t)settings->peaks;
@@ -93,87 +99,147 @@ static void fit_row(const CpuJob *job, size_t frame, int y, const BandMemory *me
          count = next_known_count(count)) {
         line.known = known_around(settings, line.top, count);
         line.sharp = sharp + line.known.first;
-        line.clip_level = level_near(job, frame, &line);
-        job->kernels->normalize(memory->denoised + line.known.first, range_count(line.known), line.scale,
-                                memory->normalized);
+        line.clip_level = level_near(walk, &line);
+        kernels->normalize(walk->denoised + line.known.first, range_count(line.known), line.scale,
+                           walk->normalized);
         if (settings->capacity > 1) {
-            job->kernels->fit_line(settings, &line, memory->peaks);
-            job->kernels->evaluate_line(settings, &line, memory->peaks, number, y, records);
+            kernels->fit_line(settings, &line, walk->peaks);
+            kernels->evaluate_line(settings, &line, walk->peaks, number, y, records);
             return;
         }
-        if (job->kernels->measure_highest_peak(settings, &line, number, y, records))
+        if (kernels->measure_highest_peak(settings, &line, number, y, records))
             return;
     }
 }
 
-// Scan and fit alternate row by row, so the band's time is divided between them by a sample of the rows.
-static void report_band(const CpuJob *job, const Band *band, Span scan, double fit_share) {
-    const Batch *batch = job->batch;
-    const uint64_t lines = (uint64_t)range_count(band->lines), all_lines = batch_lines(batch);
-    span_end(&scan, batch_traffic(batch, STAGE_SCAN) / all_lines * lines, band->lines.first == 0);
-    Span fit = scan;
-    fit.stage = STAGE_FIT;
-    fit.bytes = batch_traffic(batch, STAGE_FIT) / all_lines * lines;
-    fit.host_start = scan.host_end = fit.host_end - fit_share * (fit.host_end - scan.host_start);
-    timeline_add(batch->timeline, &scan);
-    timeline_add(batch->timeline, &fit);
+static void measure_step(Walk *walk) {
+    const CpuKernels *kernels = walk->job->kernels;
+    const Batch *batch = walk->job->batch;
+    const Plan *plan = &batch->plan;
+    const size_t pitch = cpu_padded_length(plan);
+    float *sharp = walk->sharp + cpu_padding(plan);
+    for (int y = walk->step.first; y < walk->step.end; y++) {
+        const int place = (y - walk->step.first) % ROWS_AT_ONCE;
+        if (place == 0)
+            kernels->blur_along(&walk->rows.gray, y, lesser_int(ROWS_AT_ONCE, walk->step.end - y),
+                                plan->along, sharp, pitch);
+        float *row = sharp + (size_t)place * pitch;
+        const Extremes extremes =
+            kernels->blur_across_to_extremes(row, plan->fit.length, plan->across, walk->denoised);
+        const Line line = {.normalized = walk->normalized,
+                           .sharp = row,
+                           .stored = row_at(&walk->rows.stored, y),
+                           .gray = row_at(&walk->rows.gray, y),
+                           .work = walk->work,
+                           .scale = scale_of(extremes),
+                           .top = extremes.top};
+        const bool is_timed = batch->timeline && (walk->band->lines.end - 1 - y) % TIMING_STRIDE == 0;
+        const double start = is_timed ? clock_now() : 0;
+        fit_row(walk, y, line);
+        if (is_timed) {
+            walk->timed_fits_s += clock_now() - start;
+            walk->timed_lines++;
+        }
+    }
+}
+
+// Reading, scan and fit alternate, so the band's time is divided among them; the fit's by a sample of rows.
+static void report_band(const Walk *walk, Span span) {
+    const Batch *batch = walk->job->batch;
+    const int lines = range_count(walk->band->lines);
+    span_end(&span, 0, walk->band->lines.first == 0);
+    const double fits_s = walk->timed_lines > 0 ? walk->timed_fits_s / walk->timed_lines * lines : 0;
+    const double read_end = span.host_start + walk->rows.reading_s;
+    const Stage stages[] = {STAGE_READ, STAGE_SCAN, STAGE_FIT};
+    const double borders[] = {span.host_start, read_end, fmax(span.host_end - fits_s, read_end),
+                              span.host_end};
+    for (int i = batch->supply ? 0 : 1; i < 3; i++) {
+        span.stage = stages[i];
+        span.host_start = borders[i];
+        span.host_end = borders[i + 1];
+        span.bytes = batch_traffic(batch, span.stage) / batch_lines(batch) * (uint64_t)lines;
+        timeline_add(batch->timeline, &span);
+    }
 }
 
 static void measure_band(const CpuJob *job, const Band *band) {
-    const Plan *plan = &job->batch->plan;
+    const Steps *steps = job->state;
     const Span span = span_begin(STAGE_SCAN, band->thread);
-    const BandMemory memory = carve_band(job, &(Carver){band->memory, 0});
-    const size_t pitch = cpu_padded_length(plan);
-    float *sharp = memory.sharp + cpu_padding(plan);
-    Rows stored, gray;
-    prepare_rows(job, band, &memory, &stored, &gray);
+    Walk walk = carve_walk(job, band, &(Carver){band->memory, 0});
+    for (int y = band->lines.first; y < band->lines.end && go_to_step(&walk, (size_t)(y / steps->lines));
+         y += steps->lines)
+        measure_step(&walk);
+    report_band(&walk, span);
+}
 
-    double fit_seconds = 0, timed_lines = 0;
-    for (int y = band->lines.first; y < band->lines.end; y++) {
-        const int place = (y - band->lines.first) % ROWS_AT_ONCE;
-        if (place == 0)
-            job->kernels->blur_along(&gray, y, lesser_int(ROWS_AT_ONCE, band->lines.end - y), plan->along,
-                                     sharp, pitch);
-        float *row = sharp + (size_t)place * pitch;
-        const Extremes extremes =
-            job->kernels->blur_across_to_extremes(row, plan->fit.length, plan->across, memory.denoised);
-        const Line line = {.normalized = memory.normalized,
-                           .sharp = row,
-                           .stored = row_at(&stored, y),
-                           .gray = row_at(&gray, y),
-                           .work = memory.work,
-                           .scale = scale_of(extremes),
-                           .top = extremes.top};
-        const bool is_timed = job->batch->timeline && (band->lines.end - 1 - y) % TIMING_STRIDE == 0;
-        const double start = is_timed ? clock_now() : 0;
-        fit_row(job, band->frame, y, &memory, line);
-        if (is_timed) {
-            fit_seconds += clock_now() - start;
-            timed_lines++;
-        }
+// The frame's greatest sample, or any that is greater than all which were taken as clipped.
+static float deciding_top(const CpuJob *job, const Band *band) {
+    const Steps *steps = job->state;
+    const StepNotes *notes = notes_of_frame(job, band->frame);
+    float taken = -1, top = 0;
+    for (size_t i = 0; i < steps->per_frame; i++) {
+        top = greater(notes[i].top, top);
+        taken = notes[i].takes_top_as_clipped ? greater(notes[i].top, taken) : taken;
     }
-    const double all_fits = timed_lines > 0 ? fit_seconds / timed_lines * range_count(band->lines) : 0;
-    const double elapsed = clock_now() - span.host_start;
-    report_band(job, band, span, all_fits < elapsed ? all_fits / elapsed : 1);
+    Walk walk = carve_walk(job, band, &(Carver){band->memory, 0});
+    for (size_t i = 0; i < steps->per_frame && top <= taken; i++) {
+        if (notes[i].has_top)
+            continue;
+        if (!job->batch->supply)
+            return cpu_frame_top(job, band->frame);
+        if (!go_to_step(&walk, i))
+            break;
+        top = greater(step_top(&walk), top);
+    }
+    return top;
+}
+
+static void settle_clipping(const CpuJob *job, const Band *band) {
+    const Steps *steps = job->state;
+    Span span = span_begin(STAGE_SCAN, band->thread);
+    StepNotes *notes = notes_of_frame(job, band->frame);
+    const float top = deciding_top(job, band);
+    Walk walk = carve_walk(job, band, &(Carver){band->memory, 0});
+    for (size_t i = 0; i < steps->per_frame; i++) {
+        if (!notes[i].takes_top_as_clipped || notes[i].top == top)
+            continue;
+        notes[i].top = top;
+        if (!go_to_step(&walk, i))
+            break;
+        measure_step(&walk);
+    }
+    span_end(&span, 0, 0);
+    timeline_add(job->batch->timeline, &span);
+}
+
+static bool any_takes_top_as_clipped(const StepNotes *notes, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (notes[i].takes_top_as_clipped)
+            return true;
+    return false;
 }
 
 bool cpu_measure_fused(CpuJob job, Error *error) {
-    const size_t frames = job.batch->frames.count;
-    FrameTops tops = {.frame_tops = malloc(frames * sizeof(float))};
-    if (!tops.frame_tops)
+    const Batch *batch = job.batch;
+    Steps steps = {.lines = row_window_step(batch)};
+    steps.per_frame = divide_up((size_t)batch->plan.fit.lines, (size_t)steps.lines);
+    const size_t count = batch->frames.count * steps.per_frame;
+    steps.notes = calloc(count, sizeof *steps.notes);
+    if (!steps.notes)
         return FAIL_NO_MEMORY(error);
-    for (size_t frame = 0; frame < frames; frame++)
-        tops.frame_tops[frame] = -1;
-    mutex_init(&tops.mutex);
 
-    job.band_lines = greater_int(BAND_LINES, ROWS_AT_ONCE * job.batch->plan.along.radius);
+    // Each band takes in the rows around it once more, so frames are cut only for threads to share them.
+    const int shared_lines = (int)divide_up(BAND_LINES, (size_t)steps.lines) * steps.lines;
+    job.band_lines = batch->alone ? shared_lines : batch->plan.fit.lines;
     job.task = measure_band;
-    job.state = &tops;
+    job.state = &steps;
     Carver sizes = {0};
-    carve_band(&job, &sizes);
+    carve_walk(&job, NULL, &sizes);
     job.band_bytes = sizes.used;
-    const bool ok = cpu_run_bands(&job, error);
-    mutex_destroy(&tops.mutex);
-    free(tops.frame_tops);
+    bool ok = cpu_run_bands(&job, error);
+    job.task = settle_clipping;
+    if (ok && any_takes_top_as_clipped(steps.notes, count))
+        ok = cpu_run_on_frames(&job, error);
+    free(steps.notes);
     return ok;
 }

@@ -146,9 +146,7 @@ bool engine_prepare_batch(const Engine *engine, const Frames *frames, Batch *bat
     if (frames->on_gpu && !engine->facts.is_cuda)
         return FAIL(error, FAULT_USAGE, "frames in GPU memory need the CUDA back end");
     const Options *options = engine_options(engine);
-    *batch = (Batch){.frames = *frames,
-                     .staged = options->execution.staged || !is_fusable(&options->measuring),
-                     .timeline = engine->timeline};
+    *batch = (Batch){.frames = *frames, .staged = is_staged(options), .timeline = engine->timeline};
     const uint64_t mode = cpu_enter_ieee_mode();
     const bool ok = plan_create(&engine->recipe, &frames->format, &batch->plan, error);
     cpu_leave_ieee_mode(mode);

@@ -60,10 +60,13 @@ static double blur_of(const Measuring *measuring, bool across) {
     return measuring->filter == FILTER_NLM ? 0 : measuring->blur[is_x ? 0 : 1];
 }
 
-bool recipe_create(const Options *options, Recipe *recipe, Error *error) {
+GraySettings gray_mix(const Options *options) {
     const GraySettings luma = {.mix = {0.299F, 0.587F, 0.114F}}, red_minus_green = {.mix = {1, -1, 0}};
-    *recipe = (Recipe){.options = options,
-                       .gray = options->selection.channel.kind == CHANNEL_RED_GREEN ? red_minus_green : luma};
+    return options->selection.channel.kind == CHANNEL_RED_GREEN ? red_minus_green : luma;
+}
+
+bool recipe_create(const Options *options, Recipe *recipe, Error *error) {
+    *recipe = (Recipe){.options = options, .gray = gray_mix(options)};
     if (!blur_create(blur_of(&options->measuring, false), &recipe->along, error) ||
         !blur_create(blur_of(&options->measuring, true), &recipe->across, error) ||
         !blur_create(options->measuring.background, &recipe->background, error) ||

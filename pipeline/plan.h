@@ -25,6 +25,8 @@ typedef struct {
     FitSettings fit; // `gray_type` is for the fused path
 } Plan;
 
+// How colours become gray, without the corrections.
+GraySettings gray_mix(const Options *options);
 bool recipe_create(const Options *options, Recipe *recipe, Error *error);
 void recipe_destroy(Recipe *recipe);
 
@@ -33,6 +35,10 @@ bool plan_create(const Recipe *recipe, const FrameFormat *format, Plan *plan, Er
 // The other filters have only stages of their own.
 static inline bool is_fusable(const Measuring *measuring) {
     return measuring->filter == FILTER_GAUSS && measuring->background == 0;
+}
+
+static inline bool is_staged(const Options *options) {
+    return options->execution.staged || !is_fusable(&options->measuring);
 }
 
 size_t records_per_frame(const Measuring *measuring, const FrameFormat *format);

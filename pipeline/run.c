@@ -17,7 +17,6 @@ typedef struct {
     Run *run;
     int index;
     Thread *thread;
-    FeedReader *reader;
 } Worker;
 
 struct Run {
@@ -28,8 +27,9 @@ struct Run {
     RunTotals *totals;
     Slot *slots;
     Worker *workers;
-    bool is_one_by_one; // each batch has all the threads
-    Error last_problem; // the writer's
+    FeedReader **readers; // by thread: a worker's, or the back end's while one batch is alone
+    bool is_one_by_one;   // each batch has all the threads
+    Error last_problem;   // the writer's
 
     Mutex feed_mutex; // guards the feed and this group
     uint64_t next_take;
@@ -173,15 +173,16 @@ static void add_worker(Run *run, const Slot *slot) {
     mutex_unlock(&run->mutex);
 }
 
-static bool read_and_submit(Worker *worker, Slot *slot, Error *error) {
-    Run *run = worker->run;
+static Intake intake_of(const Run *run) {
+    return (Intake){run->engine, run->feed, run->sink, run->readers};
+}
+
+static bool read_and_submit(Run *run, Slot *slot, Error *error) {
     const bool alone = run->is_one_by_one || (slot->measured.index == 0 && slot->measured.progress >= 1);
+    const Intake intake = intake_of(run);
     if (!alone)
         add_worker(run, slot);
-    const bool was_read = (worker->reader || feed_reader_create(run->feed, &worker->reader, error)) &&
-                          slot_read(slot, run->engine, worker->reader, worker->index, error);
-    feed_release(run->feed, (const FrameRef *)slot->frames.data, slot->frames.size / sizeof(FrameRef));
-    return was_read && slot_submit(slot, run->engine, run->feed, worker->index, alone, error);
+    return slot_fill(slot, &intake, alone, error);
 }
 
 static bool finish_and_format(Worker *worker, Slot *slot, Error *error) {
@@ -236,7 +237,7 @@ static void start_step(Worker *worker, Slot *slot) {
     mutex_unlock(&run->mutex);
     slot_prepare(slot, run->engine, pixel_bytes, record_bytes);
     const Take take = take_batch(run, slot, &error);
-    const bool ok = take == TAKEN ? read_and_submit(worker, slot, &error) : take != TAKE_FAILED;
+    const bool ok = take == TAKEN ? read_and_submit(run, slot, &error) : take != TAKE_FAILED;
     mutex_lock(&run->mutex);
     if (!ok)
         fail_from(run, slot->measured.index, &error);
@@ -325,16 +326,16 @@ static void work(void *context) {
         condition_broadcast(&run->changed);
     }
     mutex_unlock(&run->mutex);
-    if (worker->reader)
-        feed_reader_destroy(worker->reader);
 }
 
 // The largest batch that is still in the ring.
 static bool replay(const Run *run, Error *error) {
-    const Slot *largest = run->slots;
+    const Intake intake = intake_of(run);
+    Slot *largest = run->slots;
     for (int i = 1; i < run_slot_count(run->engine); i++)
         if (run->slots[i].held.count > largest->held.count)
             largest = &run->slots[i];
+    slot_read_held(largest, &intake);
     return !largest->held.count ||
            engine_replay_staged(run->engine, &largest->held, run->control->replay, error);
 }
@@ -368,9 +369,27 @@ static bool prepare_slabs(Run *run, Error *error) {
     return slabs_open(run->engine, run->feed, &run->totals->noise, &run->slabs, error);
 }
 
+static bool measure_feed(Run *run, Error *error) {
+    const double start = clock_now();
+    if (prepare_slabs(run, &run->error))
+        run_workers(run);
+    else
+        run->failed_index = 0;
+    slabs_close(run->slabs);
+    run->totals->seconds = clock_now() - start;
+    if (run->failed_index != UINT64_MAX) {
+        *error = run->error;
+        return false;
+    }
+    if (run->interrupted)
+        return FAIL(error, FAULT_INTERRUPTED, "interrupted");
+    return !run->control->replay || !is_fusable(&engine_options(run->engine)->measuring) ||
+           replay(run, error);
+}
+
 bool run_feed(Engine *engine, Feed *feed, const Sink *sink, const RunControl *control, RunTotals *totals,
               Error *error) {
-    const double start = clock_now();
+    const size_t threads = (size_t)engine_facts(engine)->threads;
     *totals = (RunTotals){0};
     Run run = {.engine = engine,
                .feed = feed,
@@ -378,25 +397,16 @@ bool run_feed(Engine *engine, Feed *feed, const Sink *sink, const RunControl *co
                .control = control,
                .totals = totals,
                .slots = engine_ring(engine),
-               .workers = calloc((size_t)engine_facts(engine)->threads, sizeof(Worker)),
+               .workers = calloc(threads, sizeof(Worker)),
+               .readers = calloc(threads, sizeof(FeedReader *)),
                .frame_limit = SIZE_MAX,
                .slot_limit = run_slot_count(engine),
                .worker_count = 1,
                .failed_index = UINT64_MAX};
-    if (!run.workers)
-        return FAIL_NO_MEMORY(error);
-    if (prepare_slabs(&run, &run.error))
-        run_workers(&run);
-    else
-        run.failed_index = 0;
-    slabs_close(run.slabs);
+    const bool ok = run.workers && run.readers ? measure_feed(&run, error) : FAIL_NO_MEMORY(error);
+    for (size_t i = 0; run.readers && i < threads; i++)
+        feed_reader_destroy(run.readers[i]);
+    free(run.readers);
     free(run.workers);
-    totals->seconds = clock_now() - start;
-    if (run.failed_index != UINT64_MAX) {
-        *error = run.error;
-        return false;
-    }
-    if (run.interrupted)
-        return FAIL(error, FAULT_INTERRUPTED, "interrupted");
-    return !control->replay || !is_fusable(&engine_options(engine)->measuring) || replay(&run, error);
+    return ok;
 }

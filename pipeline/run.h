@@ -10,7 +10,6 @@ typedef struct {
     int slot;       // below run_slot_count; no two batches in flight share one
     FrameFormat format;
     size_t frames;
-    const void *pixels;    // as they were read
     const Record *records; // frame by frame, with `source` and `frame` set
     size_t records_per_frame;
     const float
@@ -31,6 +30,8 @@ typedef struct {
     bool (*write)(void *context, const Measured *batch, uint64_t *bytes, Error *error);
     // A frame could not be read and has no records. Called as `write` is, but possibly during a feed_take.
     void (*on_problem)(void *context, const Error *problem);
+    // Rows of the run's first frame as they are read: from any thread, some more than once. May be NULL.
+    void (*on_first_rows)(void *context, const FrameFormat *format, int first, int count, const void *pixels);
 } Sink;
 
 typedef struct {

@@ -64,3 +64,9 @@ INLINE Wide wide_add_to_exponent(Wide value, Wide shifted) {
 INLINE unsigned wide_equal_bits(Wide a, Wide b) {
     return (unsigned)_mm256_movemask_ps(_mm256_cmp_ps(a, b, _CMP_EQ_OQ));
 }
+
+INLINE float wide_greatest(Wide values) {
+    const __m128 four = _mm_max_ps(_mm256_castps256_ps128(values), _mm256_extractf128_ps(values, 1));
+    const __m128 two = _mm_max_ps(four, _mm_movehl_ps(four, four));
+    return _mm_cvtss_f32(_mm_max_ss(two, _mm_movehdup_ps(two)));
+}

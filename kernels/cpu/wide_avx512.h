@@ -64,3 +64,7 @@ INLINE Wide wide_add_to_exponent(Wide value, Wide shifted) {
 INLINE unsigned wide_equal_bits(Wide a, Wide b) {
     return _mm512_cmp_ps_mask(a, b, _CMP_EQ_OQ);
 }
+
+INLINE float wide_greatest(Wide values) {
+    return _mm512_reduce_max_ps(values);
+}

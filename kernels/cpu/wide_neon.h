@@ -67,3 +67,7 @@ INLINE unsigned wide_equal_bits(Wide a, Wide b) {
     const uint32_t weights[WIDE] = {1, 2, 4, 8};
     return vaddvq_u32(vandq_u32(vceqq_f32(a, b), vld1q_u32(weights)));
 }
+
+INLINE float wide_greatest(Wide values) {
+    return vmaxvq_f32(values);
+}

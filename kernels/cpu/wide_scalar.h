@@ -63,3 +63,8 @@ INLINE Wide wide_add_to_exponent(Wide value, Wide shifted) {
 INLINE unsigned wide_equal_bits(Wide a, Wide b) {
     return a == b;
 }
+
+// The greatest element; a zero may have either sign. None may be NaN.
+INLINE float wide_greatest(Wide values) {
+    return values;
+}

@@ -4,7 +4,7 @@
 #include "pipeline/plan.h"
 #include "tests/unit/unit.h"
 
-enum { TRIALS = 400, LONGEST = 300, TALLEST = 20, MOST_PEAKS = 3, PADDING = 32 };
+enum { TRIALS = 400, LONGEST = 700, TALLEST = 20, MOST_PEAKS = 3, PADDING = 32 };
 enum { PADDED = LONGEST + 2 * PADDING, ROOM = ROWS_AT_ONCE * PADDED, SAMPLES = 3 * LONGEST * TALLEST };
 
 // Whatever a kernel leaves alone must be the same too.

@@ -10,29 +10,34 @@ INLINE Wide wide_blur_step(Wide sum, Wide tap, Wide before, Wide after) {
 }
 
 // Several rows at once convert each input row once for all of them.
+INLINE void along_vector(const char *const *rows, SampleType type, int x, const Wide *weights, int radius,
+                         float *sharp, size_t pitch) {
+    Wide values[2 * LARGE_RADIUS + ROWS_AT_ONCE];
+    UNROLL
+    for (int i = 0; i < 2 * radius + ROWS_AT_ONCE; i++)
+        values[i] = wide_gray(rows[i], type, x);
+    UNROLL
+    for (int i = 0; i < ROWS_AT_ONCE; i++) {
+        Wide sum = wide_mul(weights[0], values[i + radius]);
+        UNROLL
+        for (int k = 1; k <= radius; k++)
+            sum = wide_blur_step(sum, weights[k], values[i + radius - k], values[i + radius + k]);
+        wide_store(sharp + (size_t)i * pitch + x, sum);
+    }
+}
+
 INLINE void along_unrolled(const Rows *gray, SampleType type, int y, const float *taps, int radius,
                            float *sharp, size_t pitch) {
-    const void *rows[2 * LARGE_RADIUS + ROWS_AT_ONCE];
+    const char *rows[2 * LARGE_RADIUS + ROWS_AT_ONCE];
     Wide weights[LARGE_RADIUS + 1];
     for (int i = 0; i < 2 * radius + ROWS_AT_ONCE; i++)
         rows[i] = row_at(gray, y - radius + i);
     for (int k = 0; k <= radius; k++)
         weights[k] = wide_set(taps[k]);
-    const int length = gray->width;
-    FOR_EACH_VECTOR(x, length) {
-        Wide values[2 * LARGE_RADIUS + ROWS_AT_ONCE];
-        UNROLL
-        for (int i = 0; i < 2 * radius + ROWS_AT_ONCE; i++)
-            values[i] = wide_gray(rows[i], type, x);
-        UNROLL
-        for (int i = 0; i < ROWS_AT_ONCE; i++) {
-            Wide sum = wide_mul(weights[0], values[i + radius]);
-            UNROLL
-            for (int k = 1; k <= radius; k++)
-                sum = wide_blur_step(sum, weights[k], values[i + radius - k], values[i + radius + k]);
-            wide_store(sharp + (size_t)i * pitch + x, sum);
-        }
-    }
+    const int last = gray->width - WIDE;
+    for (int x = 0; x < last; x += WIDE)
+        along_vector(rows, type, x, weights, radius, sharp, pitch);
+    along_vector(rows, type, last, weights, radius, sharp, pitch);
 }
 
 // One pass over the row for each tap.
@@ -75,6 +80,9 @@ static void blur_along(const Rows *gray, int y, int count, Blur blur, float *sha
         along(gray, SAMPLE_F32, y, count, blur, sharp, pitch);
 }
 
+// A row is gone through in parts, so that the search for its maximum need look at only one of them.
+enum { PARTS = 8, CHAINS = 4 };
+
 typedef struct {
     Wide low, high;
 } Bounds;
@@ -89,65 +97,87 @@ INLINE Bounds widened(Bounds bounds, Wide values) {
     return wider;
 }
 
-INLINE Extremes extremes_of(Bounds bounds, const float *row, int length) {
-    Extremes extremes = {wide_extreme(bounds.low, -1), wide_extreme(bounds.high, 1), 0};
-    FOR_EACH_VECTOR(x, length) {
-        const unsigned equal = wide_equal_bits(wide_load(row + x), wide_set(extremes.high));
-        if (equal) {
-            extremes.top = x + lowest_bit(equal);
-            break;
-        }
-    }
+INLINE Extremes extremes_of(Bounds bounds) {
+    const Extremes extremes = {0.0F - wide_greatest(wide_sub(wide_set(0), bounds.low)),
+                               wide_greatest(bounds.high) + 0.0F, 0};
     return extremes;
 }
 
-INLINE Bounds across_unrolled(const float *sharp, int length, const float *taps, int radius,
-                              float *denoised) {
-    Wide weights[LARGE_RADIUS + 1];
-    for (int k = 0; k <= radius; k++)
-        weights[k] = wide_set(taps[k]);
-    Bounds bounds = no_bounds();
-    FOR_EACH_VECTOR(x, length) {
-        // NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): the radius is never negative
-        Wide sum = wide_mul(weights[0], wide_load(sharp + x));
-        UNROLL
-        for (int k = 1; k <= radius; k++)
-            sum = wide_blur_step(sum, weights[k], wide_load_beside(sharp + x, -k),
-                                 wide_load_beside(sharp + x, k));
-        wide_store(denoised + x, sum);
-        bounds = widened(bounds, sum);
+// The first position of `value` from `first` on, or 0.
+INLINE int position_of(float value, const float *row, int first, int length) {
+    FOR_EACH_VECTOR(x, length - first) {
+        const unsigned equal = wide_equal_bits(wide_load(row + first + x), wide_set(value));
+        if (equal)
+            return first + x + lowest_bit(equal);
     }
-    return bounds;
+    return 0;
 }
 
-// Four sums at a time hide the latency of a long chain of additions.
-INLINE Bounds across_any(const float *sharp, int length, Blur blur, float *denoised) {
-    enum { CHAINS = 4 };
-    Bounds bounds = no_bounds();
-    for (int first = 0; first < length; first += CHAINS * WIDE) {
-        const float *centres[CHAINS];
-        Wide sums[CHAINS];
+// `count` vectors side by side hide the latency of a long chain of additions.
+INLINE Bounds across_vectors(const float *sharp, int count, const float *taps, int radius, bool is_unrolled,
+                             float *denoised, Bounds bounds) {
+    Wide sums[CHAINS];
+    UNROLL
+    for (int i = 0; i < count; i++)
+        sums[i] = wide_mul(wide_set(taps[0]), wide_load(sharp + i * WIDE));
+    if (is_unrolled) {
         UNROLL
-        for (int i = 0; i < CHAINS; i++) {
-            centres[i] = sharp + lesser_int(first + i * WIDE, length - WIDE);
-            sums[i] = wide_mul(wide_set(blur.taps[0]), wide_load(centres[i]));
-        }
-        for (int k = 1; k <= blur.radius; k++) {
-            const Wide tap = wide_set(blur.taps[k]);
+        for (int i = 0; i < count; i++) {
             UNROLL
-            for (int i = 0; i < CHAINS; i++)
-                sums[i] = wide_blur_step(sums[i], tap, wide_load(centres[i] - k), wide_load(centres[i] + k));
+            for (int k = 1; k <= radius; k++)
+                sums[i] = wide_blur_step(sums[i], wide_set(taps[k]), wide_load_beside(sharp + i * WIDE, -k),
+                                         wide_load_beside(sharp + i * WIDE, k));
         }
-        UNROLL
-        for (int i = 0; i < CHAINS; i++) {
-            wide_store(denoised + (centres[i] - sharp), sums[i]);
-            bounds = widened(bounds, sums[i]);
+    } else {
+        for (int k = 1; k <= radius; k++) {
+            UNROLL
+            for (int i = 0; i < count; i++)
+                sums[i] = wide_blur_step(sums[i], wide_set(taps[k]), wide_load(sharp + i * WIDE - k),
+                                         wide_load(sharp + i * WIDE + k));
         }
+    }
+    UNROLL
+    for (int i = 0; i < count; i++) {
+        wide_store(denoised + i * WIDE, sums[i]);
+        bounds = widened(bounds, sums[i]);
     }
     return bounds;
 }
 
-INLINE Bounds across(float *sharp, int length, Blur blur, float *denoised) {
+INLINE Extremes across_with(const float *sharp, int length, const float *taps, int radius, bool is_unrolled,
+                            float *denoised) {
+    enum { STRIDE = CHAINS * WIDE };
+    const int part_length = (length / STRIDE + PARTS - 1) / PARTS * STRIDE, whole = length / STRIDE * STRIDE;
+    Wide highs[PARTS]; // from the row's start to the end of each part
+    Bounds bounds = no_bounds();
+    for (int part = 0, x = 0; part < PARTS; part++) {
+        for (const int end = lesser_int(x + part_length, whole); x < end; x += STRIDE)
+            bounds = across_vectors(sharp + x, CHAINS, taps, radius, is_unrolled, denoised + x, bounds);
+        highs[part] = bounds.high;
+    }
+    for (int next = whole; next < length; next += WIDE) {
+        const int x = lesser_int(next, length - WIDE);
+        bounds = across_vectors(sharp + x, 1, taps, radius, is_unrolled, denoised + x, bounds);
+    }
+    Extremes extremes = extremes_of(bounds);
+    int lower_parts = 0;
+    UNROLL
+    for (int part = 0; part < PARTS; part++)
+        lower_parts += !wide_equal_bits(highs[part], wide_set(extremes.high));
+    const int first = lesser_int(lesser_int(lower_parts * part_length, whole), length - WIDE);
+    extremes.top = position_of(extremes.high, denoised, first, length);
+    return extremes;
+}
+
+// The taps are copied, so that the compiler knows that no store changes them.
+INLINE Extremes across_unrolled(const float *sharp, int length, const float *taps, int radius,
+                                float *denoised) {
+    float own_taps[LARGE_RADIUS + 1];
+    memcpy(own_taps, taps, ((size_t)radius + 1) * sizeof *taps);
+    return across_with(sharp, length, own_taps, radius, true, denoised);
+}
+
+INLINE Extremes across(float *sharp, int length, Blur blur, float *denoised) {
     for (int k = 1; k <= blur.radius; k++) {
         sharp[-k] = sharp[mirrored(-k, length)];
         sharp[length - 1 + k] = sharp[mirrored(length - 1 + k, length)];
@@ -156,7 +186,7 @@ INLINE Bounds across(float *sharp, int length, Blur blur, float *denoised) {
         return across_unrolled(sharp, length, blur.taps, SMALL_RADIUS, denoised);
     if (blur.radius == LARGE_RADIUS)
         return across_unrolled(sharp, length, blur.taps, LARGE_RADIUS, denoised);
-    return across_any(sharp, length, blur, denoised);
+    return across_with(sharp, length, blur.taps, blur.radius, false, denoised);
 }
 
 static void blur_across(float *sharp, int length, Blur blur, float *denoised) {
@@ -164,7 +194,7 @@ static void blur_across(float *sharp, int length, Blur blur, float *denoised) {
 }
 
 static Extremes blur_across_to_extremes(float *sharp, int length, Blur blur, float *denoised) {
-    return extremes_of(across(sharp, length, blur, denoised), denoised, length);
+    return across(sharp, length, blur, denoised);
 }
 
 static Extremes find_min_max(const float *denoised, int length) {
@@ -172,7 +202,9 @@ static Extremes find_min_max(const float *denoised, int length) {
     FOR_EACH_VECTOR(x, length) {
         bounds = widened(bounds, wide_load(denoised + x));
     }
-    return extremes_of(bounds, denoised, length);
+    Extremes extremes = extremes_of(bounds);
+    extremes.top = position_of(extremes.high, denoised, 0, length);
+    return extremes;
 }
 
 // As normalized_value.

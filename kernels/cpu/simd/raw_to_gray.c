@@ -50,7 +50,7 @@ static float stored_top(const void *samples, SampleType type, int count) {
     FOR_EACH_VECTOR(x, count) {
         top = wide_greater(wide_gray(samples, type, x), top);
     }
-    return wide_extreme(top, 1);
+    return wide_greatest(top);
 }
 
 void SIMD_NAME(add_raw_to_gray)(CpuKernels *kernels) {

@@ -159,12 +159,17 @@ static Take take_batch(Run *run, Slot *slot, Error *error) {
 
 static void work(void *context);
 
-// Threads start one by one as batches turn up, so that a short run pays for few. A refusal only costs speed.
-static void add_worker(Run *run, const Slot *slot) {
+// Threads start one by one as batches turn up, so that a short run pays for few, or all at once if there is
+// plainly work for them. A refusal only costs speed.
+static void add_workers(Run *run, const Slot *slot) {
+    const int threads = engine_facts(run->engine)->threads;
+    const double progress = slot->measured.progress;
+    const bool is_long = progress > 0 && progress * 2 * threads < (double)slot->measured.index + 1;
     mutex_lock(&run->mutex);
-    run->pixel_bytes = slot->measured.progress < 1 ? slot->pixels.size : 0;
-    run->record_bytes = slot->measured.progress < 1 ? slot->records.size : 0;
-    if (run->worker_count < engine_facts(run->engine)->threads && !run->ended) {
+    run->pixel_bytes = progress < 1 ? slot->pixels.size : 0;
+    run->record_bytes = progress < 1 ? slot->records.size : 0;
+    for (int added = 0; added < (is_long ? threads : 1) && run->worker_count < threads && !run->ended;
+         added++) {
         Worker *worker = &run->workers[run->worker_count];
         Error ignored;
         *worker = (Worker){.run = run, .index = run->worker_count};
@@ -181,7 +186,7 @@ static bool read_and_submit(Run *run, Slot *slot, Error *error) {
     const bool alone = run->is_one_by_one || (slot->measured.index == 0 && slot->measured.progress >= 1);
     const Intake intake = intake_of(run);
     if (!alone)
-        add_worker(run, slot);
+        add_workers(run, slot);
     return slot_fill(slot, &intake, alone, error);
 }
 

@@ -10,6 +10,8 @@
 #include <stdlib.h>
 
 enum { BAND_LINES = 128 };
+// A lone frame from a file is its run's only work, so the threads have yet to be started.
+enum { PIXELS_WORTH_A_NEW_THREAD = 1 << 20 };
 // The clock is read around the fit of one in this many rows.
 enum { TIMING_STRIDE = 8 };
 
@@ -219,6 +221,15 @@ static bool any_takes_top_as_clipped(const StepNotes *notes, size_t count) {
     return false;
 }
 
+// Each band takes in the rows around it once more, so frames are cut only for threads to share them.
+static int band_lines(const Batch *batch, int step_lines) {
+    if (!batch->alone)
+        return batch->plan.fit.lines;
+    const size_t lines =
+        batch->supply ? divide_up(PIXELS_WORTH_A_NEW_THREAD, (size_t)batch->plan.fit.length) : BAND_LINES;
+    return (int)divide_up(lines, (size_t)step_lines) * step_lines;
+}
+
 bool cpu_measure_fused(CpuJob job, Error *error) {
     const Batch *batch = job.batch;
     Steps steps = {.lines = row_window_step(batch)};
@@ -228,9 +239,7 @@ bool cpu_measure_fused(CpuJob job, Error *error) {
     if (!steps.notes)
         return FAIL_NO_MEMORY(error);
 
-    // Each band takes in the rows around it once more, so frames are cut only for threads to share them.
-    const int shared_lines = (int)divide_up(BAND_LINES, (size_t)steps.lines) * steps.lines;
-    job.band_lines = batch->alone ? shared_lines : batch->plan.fit.lines;
+    job.band_lines = band_lines(batch, steps.lines);
     job.task = measure_band;
     job.state = &steps;
     Carver sizes = {0};

@@ -2,7 +2,7 @@
 
 #include "platform/clock.h"
 
-enum { STEP_BYTES = 128 << 10, MOST_STEP_LINES = 128 };
+enum { STEP_BYTES = 256 << 10, MOST_STEP_LINES = 128 };
 
 static size_t stored_pitch(const Plan *plan) {
     const size_t bytes =

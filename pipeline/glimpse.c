@@ -28,8 +28,14 @@ static int sampled_line(const FrameFormat *format, Axis axis, size_t i) {
     return (int)((2 * i + 1) * (size_t)line_count(format, axis) / (2 * (size_t)SAMPLED_LINES));
 }
 
-static float gray_at(const GraySettings *gray, const FrameFormat *format, const void *row, int x) {
-    return gray_of(gray, row, format->type, format->channels, x, 0);
+// `count` pixels that lie `step` bytes apart, into one of the sketch's lines.
+static void copy_line(const GraySettings *gray, const FrameFormat *format, const char *from, size_t step,
+                      int count, float *to) {
+    const bool is_usual = format->type == SAMPLE_U16 && format->channels == 1;
+    for (size_t i = 0; i < (size_t)count; i++)
+        to[i * SAMPLED_LINES] = is_usual
+                                    ? sample_at(from + i * step, SAMPLE_U16, 0)
+                                    : gray_of(gray, from + i * step, format->type, format->channels, 0, 0);
 }
 
 void sketch_add_rows(Sketch *sketch, const Options *options, const FrameFormat *format, Range rows,
@@ -43,15 +49,14 @@ void sketch_add_rows(Sketch *sketch, const Options *options, const FrameFormat *
             (Sketch){*format, {[AXIS_ROWS] = samples, [AXIS_COLUMNS] = samples + width * SAMPLED_LINES}};
     }
     const GraySettings gray = gray_mix(options);
-    for (int y = rows.first; y < rows.end; y++) {
-        const void *row = (const char *)pixels + (size_t)(y - rows.first) * frame_row_bytes(format);
-        for (size_t i = 0; i < SAMPLED_LINES; i++) {
-            sketch->lines[AXIS_COLUMNS][(size_t)y * SAMPLED_LINES + i] =
-                gray_at(&gray, format, row, sampled_line(format, AXIS_COLUMNS, i));
-            if (sampled_line(format, AXIS_ROWS, i) == y)
-                for (size_t x = 0; x < width; x++)
-                    sketch->lines[AXIS_ROWS][x * SAMPLED_LINES + i] = gray_at(&gray, format, row, (int)x);
-        }
+    const size_t row_bytes = frame_row_bytes(format), pixel_bytes = row_bytes / width;
+    for (size_t i = 0; i < SAMPLED_LINES; i++) {
+        const int x = sampled_line(format, AXIS_COLUMNS, i), y = sampled_line(format, AXIS_ROWS, i);
+        copy_line(&gray, format, (const char *)pixels + (size_t)x * pixel_bytes, row_bytes, range_count(rows),
+                  sketch->lines[AXIS_COLUMNS] + (size_t)rows.first * SAMPLED_LINES + i);
+        if (y >= rows.first && y < rows.end)
+            copy_line(&gray, format, (const char *)pixels + (size_t)(y - rows.first) * row_bytes, pixel_bytes,
+                      format->width, sketch->lines[AXIS_ROWS] + i);
     }
 }
 

@@ -10,9 +10,7 @@
 enum { LANES = 8 };
 
 // Eight would repeat the scalar work more often, and two would need too many registers.
-#ifndef GPU_ROW_THREADS
 #define GPU_ROW_THREADS 4
-#endif
 
 #if defined(__cplusplus)
 #include "kernels/cuda/lanes.cuh"

@@ -178,9 +178,7 @@ template <int RADIUS> INLINE void fit_wide(const FusedFitArguments &args) {
     }
 }
 
-#ifndef FIT_BLOCKS
-#define FIT_BLOCKS 5
-#endif
+constexpr int FIT_BLOCKS = 5;
 
 KERNEL(fit, FusedFitArguments, FIT_THREADS, FIT_BLOCKS) {
     fit_narrow<SMALL_SCAN_RADIUS>(args);

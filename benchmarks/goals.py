@@ -14,6 +14,7 @@ CEILINGS = {
     "pinned upload",
     "one frame's upload",
     "page-cache read",
+    "page-cache read in pieces",
     "bare CUDA context",
 }
 
@@ -78,7 +79,7 @@ ROWS = {
     "cores": [
         Goal("All cores, TIFF to .npy", "10× one core for each 16, or 90% of the ceiling", "all cores",
              lambda one, ceiling: np.max([one * 1.6 / cores(), ceiling / 0.9]),
-             ("one core", "page-cache read")),
+             ("one core", "page-cache read in pieces")),
     ],
 }
 # fmt: on

@@ -32,6 +32,7 @@ from workload import (
 
 HERE = Path(__file__).resolve().parent
 TIME_LIMIT_S = 90  # of one process
+LINK_ROUNDS = 5
 
 # The tolerance for the program's default window, which fits other samples than the peers do, and other noise.
 OWN_WINDOW = 0.05
@@ -73,10 +74,10 @@ class Lab:
         """By the names of the figures that each gives."""
         peer = self.run_peer
         return {
-            ("reading GPU memory",): partial(peer, "peers_cupy.ceilings"),
-            # Again when they are needed, since a shared machine's link changes from minute to minute.
-            ("pinned upload", "one frame's upload"): partial(peer, "peers_cupy.ceilings"),
-            ("page-cache read",): partial(peer, "peers_cpu.page_cache", needs_stack=True),
+            ("reading GPU memory",): partial(peer, "peers_cupy.memory_ceiling"),
+            ("page-cache read", "page-cache read in pieces"): partial(
+                peer, "peers_cpu.page_cache", needs_stack=True
+            ),
             ("CuPy",): partial(peer, "peers_cupy.resident"),
             ("torch.compile",): partial(peer, "peers_torch.resident"),
             ("tifffile + CuPy, plain",): partial(peer, "peers_cupy.from_file_plain", needs_stack=True),
@@ -85,7 +86,7 @@ class Lab:
             ("scikit-image",): partial(peer, "peers_cpu.scikit_image"),
             ("OpenCV",): partial(peer, "peers_cpu.opencv"),
             ("resident",): partial(self.shape, "resident", SIDE, SIDE, []),
-            ("host", "latency median", "latency p99"): self.from_host,
+            ("host", "latency median", "latency p99", "pinned upload", "one frame's upload"): self.from_host,
             ("to .npy", "to .npy, whole process"): partial(self.from_file, "to .npy", "cuda", "npy"),
             ("to .csv",): partial(self.from_file, "to .csv", "cuda", "csv"),
             ("all cores",): partial(self.from_file, "all cores", "cpu", "npy"),
@@ -190,24 +191,29 @@ class Lab:
         return Outcome({name: report["us_per_frame"]["resident"] * 1e-6 * SIDE * SIDE / (width * height)})
 
     def from_host(self) -> Outcome:
-        report = self.bench("host,latency", 2, f"--size={SIDE}x{SIDE}")
-        latency = report["cases"]["latency"]
-        microseconds = {
-            "host": report["us_per_frame"]["host"],
-            "latency median": latency["median_us"],
-            "latency p99": latency["p99_us"],
-        }
-        return Outcome({name: value * 1e-6 for name, value in microseconds.items()})
+        """In turns with the ceilings, since a shared machine's link changes from minute to minute."""
+        rounds = []
+        for _ in range(LINK_ROUNDS):
+            ceilings = self.run_peer("peers_cupy.link_ceilings").seconds
+            report = self.bench("host,latency", 1, f"--size={SIDE}x{SIDE}")
+            latency = report["cases"]["latency"]
+            microseconds = {
+                "host": report["us_per_frame"]["host"],
+                "latency median": latency["median_us"],
+                "latency p99": latency["p99_us"],
+            }
+            rounds.append(ceilings | {name: value * 1e-6 for name, value in microseconds.items()})
+        return Outcome({name: statistics.median(each[name] for each in rounds) for name in rounds[0]})
 
     def from_file(self, name: str, backend: str, suffix: str) -> Outcome:
         results, report = self.folder / f"results.{suffix}", self.folder / "report.json"
-        command = partial(
-            run, self.program, self.stack(), f"--backend={backend}", "-o", results, "--report", report
-        )
+        command = partial(run, self.program, self.stack(), f"--backend={backend}", "-o", results)
         whole, steady = [], []
         for _ in range(3):
             results.unlink(missing_ok=True)
             whole.append(seconds_of(command))
+            results.unlink()
+            command("--report", report)
             steady.append(json.loads(report.read_bytes())["wall_s"])
         seconds = {name: steady, f"{name}, whole process": whole}
         medians = {key: statistics.median(times) / self.stack_frames for key, times in seconds.items()}

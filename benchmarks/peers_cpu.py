@@ -23,21 +23,33 @@ from workload import (
 )
 
 FRAMES = 3
+PIECE_BYTES = 128 << 10
+
+
+def reading_seconds(files: Files, piece_bytes: int) -> float:
+    """Each core copies whole frames, piece by piece, into a buffer of its own."""
+    frames, threads = files.stack.stat().st_size // FRAME_BYTES, cores()
+    buffers = np.ones((threads, piece_bytes), np.uint8)
+
+    def read(thread: int) -> None:
+        # One call for a frame, since threads take turns for the interpreter between calls.
+        pieces = [buffers[thread]] * (FRAME_BYTES // piece_bytes)
+        with files.stack.open("rb", buffering=0) as file:
+            for frame in range(thread, frames, threads):
+                os.preadv(file.fileno(), pieces, frame * FRAME_BYTES)
+
+    with ThreadPoolExecutor(threads) as pool:
+        return median_seconds(lambda: list(pool.map(read, range(threads))), 3) / frames
 
 
 def page_cache(files: Files) -> Outcome:
-    """Each core copies whole frames into a buffer of its own."""
-    frames, threads = files.stack.stat().st_size // FRAME_BYTES, cores()
-    buffers = np.ones((threads, FRAME_BYTES), np.uint8)
-
-    def read(thread: int) -> None:
-        with files.stack.open("rb", buffering=0) as file:
-            for frame in range(thread, frames, threads):
-                os.preadv(file.fileno(), [buffers[thread]], frame * FRAME_BYTES)
-
-    with ThreadPoolExecutor(threads) as pool:
-        seconds = median_seconds(lambda: list(pool.map(read, range(threads))), 3)
-    return Outcome({"page-cache read": seconds / frames})
+    """An upload needs the frame in memory; a CPU can use each piece while it is in the core's cache."""
+    return Outcome(
+        {
+            "page-cache read": reading_seconds(files, FRAME_BYTES),
+            "page-cache read in pieces": reading_seconds(files, PIECE_BYTES),
+        }
+    )
 
 
 def on_one_core(name: str, files: Files, blur: Callable[[Array, Array], object]) -> Outcome:

@@ -15,7 +15,6 @@ from workload import (
     BATCH,
     BLUR,
     FEW_FRAMES,
-    FRAME_BYTES,
     SIDE,
     Array,
     Files,
@@ -24,6 +23,7 @@ from workload import (
     median_seconds,
 )
 
+BATCHES = 4  # that a ceiling takes at a time
 READ_ALL = r"""
 extern "C" __global__ void read_all(const uint4 *words, unsigned long long count, unsigned *sink) {
     const unsigned long long step = (unsigned long long)gridDim.x * blockDim.x;
@@ -41,28 +41,24 @@ def gpu_seconds(work: Callable[[], object], repeats: int) -> float:
     return median_seconds(lambda: (work(), cp.cuda.Device().synchronize()), repeats)
 
 
-def ceilings(files: Files) -> Outcome:
-    pinned = cupyx.empty_pinned((BATCH, SIDE, SIDE), np.uint16)
-    pinned[...] = tifffile.imread(files.batch)
-    batches = 4
-    resident = cp.empty((batches, *pinned.shape), np.uint16)
-    upload = gpu_seconds(lambda: [resident[i].set(pinned) for i in range(batches)], 7)
-
+def memory_ceiling(files: Files) -> Outcome:
+    resident = cp.tile(cp.asarray(tifffile.imread(files.batch)), (BATCHES, 1, 1))
     read_all = cp.RawKernel(READ_ALL, "read_all")
     blocks = 16 * cp.cuda.Device().attributes["MultiProcessorCount"]
     arguments = (resident, np.uint64(resident.nbytes // 16), cp.zeros(1, np.uint32))
     launches = 16
     read = gpu_seconds(lambda: [read_all((blocks,), (512,), arguments) for _ in range(launches)], 7)
-    frames = resident.nbytes // FRAME_BYTES
-    uploads = itertools.cycle([partial(resident[0, i].set, pinned[i]) for i in range(BATCH)])
+    return Outcome({"reading GPU memory": read / launches / len(resident)})
+
+
+def link_ceilings(files: Files) -> Outcome:
+    pinned = cupyx.empty_pinned((BATCH, SIDE, SIDE), np.uint16)
+    tifffile.imread(files.batch, out=pinned)
+    resident = cp.empty(pinned.shape, np.uint16)
+    upload = gpu_seconds(lambda: [resident.set(pinned) for _ in range(BATCHES)], 15)
+    uploads = itertools.cycle([partial(resident[i].set, pinned[i]) for i in range(BATCH)])
     lone = gpu_seconds(lambda: next(uploads)(), 201)  # noqa: PLW0108
-    return Outcome(
-        {
-            "pinned upload": upload / frames,
-            "one frame's upload": lone,
-            "reading GPU memory": read / launches / frames,
-        }
-    )
+    return Outcome({"pinned upload": upload / BATCHES / BATCH, "one frame's upload": lone})
 
 
 def centers_of(frames: Array) -> Array:

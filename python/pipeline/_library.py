@@ -8,7 +8,7 @@ from ctypes import POINTER, c_bool, c_char_p, c_double, c_int, c_size_t, c_uint3
 from pathlib import Path
 from typing import Any
 
-from ._errors import error_for
+from ._errors import UsageError, error_for
 
 
 class Error(ctypes.Structure):
@@ -116,7 +116,7 @@ def text(value: bytes) -> str:
 
 def encoded(value: str) -> bytes:
     if "\0" in value:
-        raise ValueError(f"{value!r} holds a null character")
+        raise UsageError(f"{value!r} holds a null character")
     return value.encode(errors="surrogateescape")
 
 

@@ -12,18 +12,23 @@ import numpy as np
 from . import _library
 from ._errors import OutOfMemoryError, UsageError
 
-_SEPARATORS = {"frames": ":", "width": ":", "start": ":", "shard": "/", "raw": "x"}
+_SEPARATORS = {"frames": ":", "width": ":", "start": ":", "shard": "/", "raw": ":"}
 
 
 def _as_text(name: str, value: Any) -> str:
     if isinstance(value, (bool, np.bool_)):
         return "true" if value else "false"
+    if name == "dtype" and isinstance(value, (type, np.dtype)):
+        return str(np.dtype(value))
     if isinstance(value, (range, slice)):
         if value.step not in (None, 1):
             raise UsageError(f"--{name}: a range cannot have a step")
         value = (value.start, value.stop)
     if isinstance(value, (tuple, list)):
-        return _SEPARATORS.get(name, ",").join("" if item is None else _as_text(name, item) for item in value)
+        items = ["" if item is None else _as_text(name, item) for item in value]
+        if name == "raw":
+            items[:2] = ["x".join(items[:2])]
+        return _SEPARATORS.get(name, ",").join(items)
     return os.fsdecode(value) if isinstance(value, (bytes, os.PathLike)) else str(value)
 
 

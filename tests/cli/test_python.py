@@ -53,6 +53,13 @@ def test_paths_and_arrays_give_the_programs_bytes(program, measure):
         assert records.dtype == expected.dtype and records.tobytes() == expected.tobytes()
 
 
+@pytest.mark.parametrize(("layout", "dtype", "header"), [((), "<u2", 0), (("u16be", 5), ">u2", 5)])
+def test_a_raw_layout_may_be_a_tuple(program, measure, layout, dtype, header):
+    frames, _ = program.line_stack(height=12, width=64)
+    (program.folder / "in.raw").write_bytes(bytes(header) + frames.astype(dtype).tobytes())
+    assert measure("in.raw", raw=(64, 12, *layout)).tobytes() == measure(frames).tobytes()
+
+
 @pytest.mark.parametrize(
     "view",
     [
@@ -79,7 +86,7 @@ def test_any_layout_and_type_is_measured_as_its_file_is(program, measure, view):
 def test_denoised_paths_and_arrays_agree(program, package, options):
     denoise = partial(package.denoise, backend=program.backend, **options)
     frames, _ = program.line_stack(3)
-    denoise(program.write_tiff(frames), output="out.tif", dtype="float32")
+    denoise(program.write_tiff(frames), output="out.tif", dtype=np.float32)
     clean = denoise(frames)
     assert clean.dtype == np.float32 and np.array_equal(clean, program.read_tiff("out.tif"))
     assert denoise(frames[0]).shape == clean.shape[1:]
@@ -121,6 +128,8 @@ def test_errors_are_exceptions(program, package, measure):
     for array in frames[0, 0], frames.astype(complex):
         with pytest.raises(package.UsageError):
             measure(array)
+    with pytest.raises(package.UsageError, match="null character"):
+        measure("in\0.tif")
     with pytest.raises(package.OutputError, match="nowhere"):
         measure(program.write_tiff(frames), output="nowhere/out.csv")
     with pytest.raises(OSError, match=r"missing\.tif") as failure:

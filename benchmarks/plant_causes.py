@@ -185,7 +185,7 @@ def score_fault(program: Path, reports: Path, backend: str, fault: Fault) -> boo
 
 def score(program: Path, reports: Path) -> bool:
     backends = [backend for backend in FAULTS if (reports / f"{backend}-baseline-0.json").exists()]
-    print("| back end | planted | worst case | named first there | also named, in any case | right |")
+    print("| back end | planted | worst case | named first there | also named | right |")
     print("|-|-|-|-|-|-|")
     marks = [
         score_fault(program, reports, backend, fault) for backend in backends for fault in FAULTS[backend]

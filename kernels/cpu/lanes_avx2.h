@@ -16,6 +16,8 @@ INLINE Lanes lanes_from(int first) {
 }
 
 INLINE Lanes lanes_load(const float *from, int count) {
+    if (count >= LANES)
+        return _mm256_loadu_ps(from);
     const __m256i wanted =
         _mm256_cmpgt_epi32(_mm256_set1_epi32(count), _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
     const __m256 filling = _mm256_andnot_ps(_mm256_castsi256_ps(wanted), _mm256_set1_ps(canonical_nan()));

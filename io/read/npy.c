@@ -73,7 +73,7 @@ static bool find_frames(Stack *stack, const char *header, uint64_t offset, Error
         return false;
     const uint64_t last = shape.extents[shape.count - 1];
     plane.is_colour = shape.count > 2 && (last == 3 || last == 4);
-    if (plane.is_colour)
+    if (plane.is_colour || (shape.count == 4 && last == 1))
         plane.samples = (int)shape.extents[--shape.count];
     const uint64_t width = shape.extents[--shape.count], height = shape.extents[--shape.count];
     if (!check_frame_size(width, height, error))

@@ -352,6 +352,7 @@ def other_formats():
         "text.pgm": Sample(f"P2 {size} 4095\n{' '.join(map(str, frames[0].flat))}".encode(), frames[:1]),
         "colour.ppm": Sample(f"P6 {size} 255\n".encode() + rgba[..., :3].tobytes(), luma(rgba)),
         "stack.npy": Sample(npy(frames), frames),
+        "one_channel.npy": Sample(npy(frames[..., None]), frames),
         "big_endian.npy": Sample(npy(frames[None].astype(">f8"), (2, 0)), frames),
         "fortran.npy": Sample(npy(np.asfortranarray(frames[0].astype("i8"))), frames[:1]),
         "colour.npy": Sample(npy(rgba), luma(rgba)),

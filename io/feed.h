@@ -56,8 +56,17 @@ typedef struct {
     Shard shard; // an even, unbroken share of the frames that the rest selects
 } Selection;
 
+// The size that whole frames must have, since a file of corrections has it. A width of 0: any.
+typedef struct {
+    int width, height;
+    const char *path;
+} RequiredSize;
+
+bool check_required_size(const RequiredSize *required, int width, int height, Error *error);
+
 typedef struct {
     Selection selection;
+    RequiredSize required;
     // If not 0, a file's other frames are handed out too, as margins; of a pipe, at most this many at the
     // end.
     int margin;

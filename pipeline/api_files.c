@@ -129,6 +129,7 @@ static bool open_feed(Job *job, const char *const *paths, size_t count, Error *e
     const OutputList outputs = outputs_list(&job->options);
     const FeedOptions options = {
         .selection = job->options.selection,
+        .required = *engine_required_size(job->pipeline->engine),
         .margin = feed_margin(&job->options),
         .threads = engine_facts(job->pipeline->engine)->threads,
         .outputs = outputs.paths,
@@ -173,7 +174,7 @@ static bool run_to_sink(Job *job, Timeline *replay, RunTotals *run, Error *error
     const Sink sink = {job,         images_wanted, format_batch,
                        write_batch, on_problem,    gives_hints ? on_first_rows : NULL};
     const RunControl control = {stop_flag(&job->listener), replay};
-    return timing_start(&pipeline->timing, pipeline->engine, error) &&
+    return timing_start(&pipeline->timing, pipeline->engine, job->only_filters, error) &&
            run_feed(pipeline->engine, job->feed, &sink, &control, run, error);
 }
 
@@ -196,6 +197,9 @@ static bool measure(Job *job, const char *const *paths, size_t count, Error *err
     const bool to_standard_output = *results && strcmp(*results, "-") == 0;
     if (to_standard_output)
         *results = NULL;
+    if (options_given(&job->options, "dtype") || job->options.deflate)
+        return FAIL(error, FAULT_USAGE, "--%s is for denoising, not for measuring",
+                    job->options.deflate ? "deflate" : "dtype");
     Outputs *outputs = NULL;
     if (!open_feed(job, paths, count, error) ||
         !outputs_open(&job->options, job->feed, to_standard_output ? RESULTS_AS_ASKED : RESULTS_IF_NAMED,

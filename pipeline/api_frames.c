@@ -110,7 +110,8 @@ static bool take_frames(const Pipeline *pipeline, const PipelineFrames *callers,
     if (given.on_gpu && !facts->is_cuda)
         return FAIL(error, FAULT_DEVICE, "the frames are on a GPU, but the back end is the CPU: %s",
                     facts->why_cpu[0] ? facts->why_cpu : "--backend cpu");
-    return crop(selection->roi, frames, error);
+    return check_required_size(engine_required_size(pipeline->engine), given.width, given.height, error) &&
+           crop(selection->roi, frames, error);
 }
 
 static bool take_block(Pipeline *pipeline, size_t bytes, Block **block, Error *error) {

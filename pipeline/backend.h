@@ -52,7 +52,7 @@ bool cuda_backend_create(const Recipe *recipe, Timeline *timeline, EngineFacts *
 const Backend *engine_backend(const Engine *engine);
 Timeline *engine_timeline(const Engine *engine);
 // A batch of `frames` with everything but its records, images and thread.
-bool engine_prepare_batch(const Engine *engine, const Frames *frames, Batch *batch, Error *error);
+Batch engine_prepare_batch(const Engine *engine, const Frames *frames);
 // Makes only the images of a batch of any length, and waits for them.
 bool engine_make_images(Engine *engine, Batch whole, Error *error);
 // The most frames and bytes in a batch, and how many frames of one format that comes to.

@@ -135,27 +135,28 @@ static double mean_response(const Mean *dark, const Mean *flat) {
 }
 
 static bool combine(const Options *options, const Mean *dark, const Mean *flat, GraySettings *gray,
-                    FrameFormat *size, Error *error) {
+                    RequiredSize *size, Error *error) {
     const Measuring *measuring = &options->measuring;
     const FrameFormat *whole = dark->values ? &dark->format : &flat->format;
     const Region roi =
         options->selection.roi.width ? options->selection.roi : (Region){0, 0, whole->width, whole->height};
+    *size = (RequiredSize){whole->width, whole->height, dark->values ? measuring->dark : measuring->flat};
     if (flat->values && !same_size(whole, &flat->format))
         return FAIL(error, FAULT_INPUT, "--flat: %s has frames of %dx%d, but those of %s are %dx%d",
                     measuring->flat, flat->format.width, flat->format.height, measuring->dark, whole->width,
                     whole->height);
     if (roi.width > whole->width - roi.x || roi.height > whole->height - roi.y)
-        return FAIL(error, FAULT_INPUT, "%s has frames of %dx%d, which do not hold --roi",
-                    dark->values ? measuring->dark : measuring->flat, whole->width, whole->height);
+        return FAIL(error, FAULT_INPUT, "%s has frames of %dx%d, which do not hold --roi", size->path,
+                    whole->width, whole->height);
     const double response = mean_response(dark, flat);
     if (flat->values && response == 0)
         return FAIL(error, FAULT_INPUT, "--flat: %s is no brighter than the dark level", measuring->flat);
 
-    *size = (FrameFormat){roi.width, roi.height, SAMPLE_F32, 1, INFINITY};
-    float *offsets = malloc(2 * frame_bytes(size));
+    const size_t pixels = (size_t)roi.width * (size_t)roi.height;
+    float *offsets = malloc(2 * pixels * sizeof *offsets);
     if (!offsets)
         return FAIL_NO_MEMORY(error);
-    float *gains = offsets + frame_pixels(size);
+    float *gains = offsets + pixels;
     for (size_t y = 0; y < (size_t)roi.height; y++) {
         for (size_t x = 0; x < (size_t)roi.width; x++) {
             const size_t from = (y + (size_t)roi.y) * (size_t)whole->width + x + (size_t)roi.x;
@@ -171,7 +172,7 @@ static bool combine(const Options *options, const Mean *dark, const Mean *flat, 
     return true;
 }
 
-bool corrections_load(const Options *options, GraySettings *gray, FrameFormat *size, Error *error) {
+bool corrections_load(const Options *options, GraySettings *gray, RequiredSize *size, Error *error) {
     Mean dark = {0}, flat = {0};
     const bool ok = load_mean("--dark", options->measuring.dark, options, gray, &dark, error) &&
                     load_mean("--flat", options->measuring.flat, options, gray, &flat, error) &&
@@ -179,6 +180,10 @@ bool corrections_load(const Options *options, GraySettings *gray, FrameFormat *s
     free(dark.values);
     free(flat.values);
     return ok;
+}
+
+size_t corrections_bytes(const GraySettings *gray) {
+    return gray->dark ? (size_t)(gray->gain - gray->dark) * sizeof(float) : 0;
 }
 
 void corrections_free(GraySettings *gray) {

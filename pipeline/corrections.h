@@ -4,7 +4,9 @@
 #include "kernels/raw_to_gray.h"
 #include "pipeline/options.h"
 
-// Sets gray->dark and gray->gain, cut to the region and with lines as rows, and the size of the frames that
-// they fit. Without either option it does nothing.
-bool corrections_load(const Options *options, GraySettings *gray, FrameFormat *size, Error *error);
+// Sets gray->dark and gray->gain, cut to the region and with lines as rows, and the size of the whole frames
+// that they fit. Without either option it does nothing.
+bool corrections_load(const Options *options, GraySettings *gray, RequiredSize *size, Error *error);
+// Of each of the two.
+size_t corrections_bytes(const GraySettings *gray);
 void corrections_free(GraySettings *gray);

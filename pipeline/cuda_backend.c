@@ -1,5 +1,7 @@
 #include "pipeline/cuda_backend.h"
 
+#include "pipeline/corrections.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -134,7 +136,7 @@ static void destroy(void *context) {
 }
 
 static bool upload_constants(CudaBackend *backend, const Recipe *recipe, Error *error) {
-    const size_t correction = recipe->gray.dark ? frame_bytes(&recipe->corrected) : 0;
+    const size_t correction = corrections_bytes(&recipe->gray);
     backend->along = recipe->along;
     backend->across = recipe->across;
     backend->gray = recipe->gray;

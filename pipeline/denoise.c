@@ -54,9 +54,9 @@ bool engine_make_images(Engine *engine, Batch whole, Error *error) {
 }
 
 bool engine_denoise(Engine *engine, const Frames *frames, float *denoised, Error *error) {
-    Batch whole;
+    Batch whole = engine_prepare_batch(engine, frames);
     double noise = 0;
-    if (!engine_prepare_batch(engine, frames, &whole, error) || !take_as_stack(engine, &whole, &noise, error))
+    if (!take_as_stack(engine, &whole, &noise, error))
         return false;
     whole.images[IMAGE_DENOISED] = denoised;
     whole.images_on_gpu = frames->on_gpu;

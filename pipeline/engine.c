@@ -92,6 +92,10 @@ const Options *engine_options(const Engine *engine) {
     return engine->recipe.options;
 }
 
+const RequiredSize *engine_required_size(const Engine *engine) {
+    return &engine->recipe.required;
+}
+
 const Backend *engine_backend(const Engine *engine) {
     return &engine->backend;
 }
@@ -142,15 +146,14 @@ size_t engine_batch_frames(const Engine *engine, const FrameFormat *format, bool
     return frames < 1 ? 1 : frames < most ? frames : most;
 }
 
-bool engine_prepare_batch(const Engine *engine, const Frames *frames, Batch *batch, Error *error) {
-    if (frames->on_gpu && !engine->facts.is_cuda)
-        return FAIL(error, FAULT_USAGE, "frames in GPU memory need the CUDA back end");
-    const Options *options = engine_options(engine);
-    *batch = (Batch){.frames = *frames, .staged = is_staged(options), .timeline = engine->timeline};
+Batch engine_prepare_batch(const Engine *engine, const Frames *frames) {
     const uint64_t mode = cpu_enter_ieee_mode();
-    const bool ok = plan_create(&engine->recipe, &frames->format, &batch->plan, error);
+    const Plan plan = plan_create(&engine->recipe, &frames->format);
     cpu_leave_ieee_mode(mode);
-    return ok;
+    return (Batch){.plan = plan,
+                   .frames = *frames,
+                   .staged = is_staged(engine_options(engine)),
+                   .timeline = engine->timeline};
 }
 
 // Whatever fails, all that it was asked to wait for has stopped using the caller's memory.
@@ -205,9 +208,9 @@ static bool enqueue_in_parts(Engine *engine, const Batch *whole, Error *error) {
 }
 
 bool engine_submit(Engine *engine, const Frames *frames, Record *records, uint64_t *ticket, Error *error) {
-    Batch whole;
+    Batch whole = engine_prepare_batch(engine, frames);
     double noise = 0;
-    if (!engine_prepare_batch(engine, frames, &whole, error) || !take_as_stack(engine, &whole, &noise, error))
+    if (!take_as_stack(engine, &whole, &noise, error))
         return false;
     whole.records = records;
     whole.alone = true;
@@ -217,11 +220,10 @@ bool engine_submit(Engine *engine, const Frames *frames, Record *records, uint64
 }
 
 bool engine_replay_staged(Engine *engine, const Frames *frames, Timeline *timeline, Error *error) {
-    Batch batch;
+    Batch batch = engine_prepare_batch(engine, frames);
     double noise = 0;
     void *records;
-    if (!engine_prepare_batch(engine, frames, &batch, error) ||
-        !take_as_stack(engine, &batch, &noise, error) ||
+    if (!take_as_stack(engine, &batch, &noise, error) ||
         !engine_allocate(engine, batch_record_bytes(&batch), &records, error))
         return false;
     batch.records = records;

@@ -21,6 +21,8 @@ bool engine_create(const Options *options, Timeline *timeline, Engine **engine, 
 void engine_destroy(Engine *engine);
 const EngineFacts *engine_facts(const Engine *engine);
 const Options *engine_options(const Engine *engine);
+// For the caller to check, before it cuts the region out of frames.
+const RequiredSize *engine_required_size(const Engine *engine);
 // Between runs only. Without a timeline no GPU events are recorded.
 void engine_set_timeline(Engine *engine, Timeline *timeline);
 
@@ -44,8 +46,8 @@ typedef struct {
     size_t row_pitch, frame_pitch; // in bytes
     size_t count;
     uint32_t first_frame; // the number in the first frame's records
-    bool on_gpu;
-    bool after_stream; // read them only after the work that `stream` holds now
+    bool on_gpu;          // only for the CUDA back end
+    bool after_stream;    // read them only after the work that `stream` holds now
     CuStream stream;
     SlabLayout slab;
 } Frames;

@@ -70,7 +70,7 @@ bool recipe_create(const Options *options, Recipe *recipe, Error *error) {
     if (!blur_create(blur_of(&options->measuring, false), &recipe->along, error) ||
         !blur_create(blur_of(&options->measuring, true), &recipe->across, error) ||
         !blur_create(options->measuring.background, &recipe->background, error) ||
-        !corrections_load(options, &recipe->gray, &recipe->corrected, error)) {
+        !corrections_load(options, &recipe->gray, &recipe->required, error)) {
         recipe_destroy(recipe);
         return false;
     }
@@ -129,21 +129,16 @@ static FitSettings fit_settings(const Recipe *recipe, const FrameFormat *format,
     };
 }
 
-bool plan_create(const Recipe *recipe, const FrameFormat *format, Plan *plan, Error *error) {
+Plan plan_create(const Recipe *recipe, const FrameFormat *format) {
     const Measuring *measuring = &recipe->options->measuring;
-    const FrameFormat *corrected = &recipe->corrected;
-    if (recipe->gray.dark && (corrected->width != format->width || corrected->height != format->height))
-        return FAIL(error, FAULT_INPUT, "%s has frames of %dx%d, but the frames to correct are %dx%d",
-                    measuring->dark ? measuring->dark : measuring->flat, corrected->width, corrected->height,
-                    format->width, format->height);
-    *plan = (Plan){.measuring = measuring,
-                   .format = *format,
-                   .transposes = measuring->axis == AXIS_COLUMNS,
-                   .converts = format->channels > 1 || recipe->gray.dark,
-                   .along = recipe->along,
-                   .across = recipe->across,
-                   .background = recipe->background,
-                   .gray = recipe->gray};
-    plan->fit = fit_settings(recipe, format, plan);
-    return true;
+    Plan plan = {.measuring = measuring,
+                 .format = *format,
+                 .transposes = measuring->axis == AXIS_COLUMNS,
+                 .converts = format->channels > 1 || recipe->gray.dark,
+                 .along = recipe->along,
+                 .across = recipe->across,
+                 .background = recipe->background,
+                 .gray = recipe->gray};
+    plan.fit = fit_settings(recipe, format, &plan);
+    return plan;
 }

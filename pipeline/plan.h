@@ -11,7 +11,7 @@ typedef struct {
     Blur along, across, background;
     float along_noise, across_noise; // the share of white noise's variance that each blur leaves
     GraySettings gray;               // its corrections have lines as rows
-    FrameFormat corrected;           // the size of the frames that the corrections fit
+    RequiredSize required;           // of the whole frames that they fit
 } Recipe;
 
 // What holds for frames of one format. Its addresses are in host memory.
@@ -30,8 +30,8 @@ GraySettings gray_mix(const Options *options);
 bool recipe_create(const Options *options, Recipe *recipe, Error *error);
 void recipe_destroy(Recipe *recipe);
 
-// Fails if the corrections are of another size.
-bool plan_create(const Recipe *recipe, const FrameFormat *format, Plan *plan, Error *error);
+// The frames must be the region of frames of the required size.
+Plan plan_create(const Recipe *recipe, const FrameFormat *format);
 // The other filters have only stages of their own.
 static inline bool is_fusable(const Measuring *measuring) {
     return measuring->filter == FILTER_GAUSS && measuring->background == 0;

@@ -46,6 +46,16 @@ static json_t *describe_workload(json_t *workload, const Measuring *measuring) {
     return workload;
 }
 
+// A key that only one report has makes two not comparable, so later keys stand only where they are set.
+static void describe_selection(json_t **workload, const Selection *selection) {
+    if (selection->invert)
+        value_set(workload, "invert", json_true());
+    if (selection->channel.kind == CHANNEL_INDEX)
+        value_set(workload, "channel", json_integer(selection->channel.index));
+    if (selection->channel.kind == CHANNEL_RED_GREEN)
+        value_set(workload, "channel", json_string("red-green"));
+}
+
 static json_t *workload_checksum(const json_t *workload) {
     char *text = json_dumps(workload, JSON_COMPACT | JSON_SORT_KEYS | JSON_REAL_PRECISION(7));
     if (!text)
@@ -80,6 +90,7 @@ json_t *report_head(const Engine *engine, const char *kind, json_t *frames, uint
     json_t *environment = environment_describe(facts->gpu);
     value_set(&environment, "during", during);
     json_t *workload = describe_workload(frames, &options->measuring);
+    describe_selection(&workload, &options->selection);
 
     json_t *report = json_pack("{s:i, s:s, s:s}", "schema", REPORT_SCHEMA, "kind", kind, "backend",
                                facts->is_cuda ? "cuda" : "cpu");

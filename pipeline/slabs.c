@@ -134,10 +134,9 @@ static bool survey_frame(Slabs *slabs, const FrameRef *frame, Error *error) {
     const FrameFormat *format = &frame->format;
     if (!buffer_reserve(&slabs->pixels, frame_bytes(format), error))
         return false;
-    Batch batch;
+    const Batch batch = engine_prepare_batch(slabs->engine, &(Frames){.format = *format});
     Error ignored; // it is reported when the frame is filtered
-    if (!engine_prepare_batch(slabs->engine, &(Frames){.format = *format}, &batch, &ignored) ||
-        !feed_read(slabs->reader, frame, slabs->pixels.data, &ignored))
+    if (!feed_read(slabs->reader, frame, slabs->pixels.data, &ignored))
         return true;
     noise_survey_add(channel->survey, &batch.plan, slabs->pixels.data, frame_row_bytes(format));
     // Waiting for a pipe's first frames that are not empty could take any amount of memory.

@@ -58,8 +58,8 @@ typedef struct {
     FeedReader **readers; // one for each thread, made when it first reads
 } Intake;
 
-// Reads and submits `measured.frames` frames, and releases them. Those that cannot be read, or that the
-// corrections do not fit, are left out and their errors kept. `in_flight` says whether anything is left.
+// Reads and submits `measured.frames` frames, and releases them. Those that cannot be read are left out, and
+// their errors kept. `in_flight` says whether anything is left.
 bool slot_fill(Slot *slot, const Intake *intake, bool alone, Error *error);
 // After the run: makes `held` true of a batch that was supplied. Its count is 0 if a frame is gone.
 void slot_read_held(Slot *slot, const Intake *intake);

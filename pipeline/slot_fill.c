@@ -65,18 +65,6 @@ static Frames slot_pixels(const Slot *slot) {
                     .slab = slot->slab};
 }
 
-static bool refuse_frames(Slot *slot, const Feed *feed, Error cause, Error *error) {
-    const FrameRef *frames = slot_frames(slot);
-    for (size_t i = 0; i < slot->measured.frames; i++) {
-        Error problem = cause;
-        error_prefix(&problem, "%s", feed_source_path(feed, frames[i].source));
-        if (!buffer_append(&slot->problems, &problem, sizeof problem, error))
-            return false;
-    }
-    slot->measured.frames = 0;
-    return true;
-}
-
 static bool read_whole(Slot *slot, const Intake *intake, Error *error) {
     const Measured *measured = &slot->measured;
     FeedReader *reader = reader_of(intake, slot->thread, error);
@@ -96,11 +84,9 @@ static bool submit(Slot *slot, const Intake *intake, const Supply *supply, bool 
     Engine *engine = intake->engine;
     const Backend *backend = engine_backend(engine);
     const Frames frames = slot_pixels(slot);
-    Batch batch;
     if (!frames.count)
         return true;
-    if (!engine_prepare_batch(engine, &frames, &batch, error))
-        return refuse_frames(slot, intake->feed, *error, error);
+    Batch batch = engine_prepare_batch(engine, &frames);
     slot->held = frames;
     slot->was_supplied = supply != NULL;
     batch.records = slot->records.data;

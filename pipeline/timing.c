@@ -19,9 +19,10 @@ bool timing_open(const Options *options, Timing *timing, Error *error) {
            (!options->profile || timeline_create(false, &timing->replay, error));
 }
 
-bool timing_start(Timing *timing, const Engine *engine, Error *error) {
+bool timing_start(Timing *timing, const Engine *engine, bool only_filters, Error *error) {
     if (!timing->timeline)
         return true;
+    timing->only_filters = only_filters;
     timing->engine_s = clock_now() - timing->opened_at;
     timing->early_stages_s = timeline_startup_busy(timing->timeline);
     timing->load = machine_load();
@@ -57,6 +58,8 @@ static bool save_report(const Timing *timing, const Engine *engine, const Profil
                              .sample_count = run->frames > 0};
     json_t *frames =
         json_pack("{s:o}", "frame_bytes", value_number(round((double)bytes / (double)run->frames)));
+    if (timing->only_filters)
+        value_set(&frames, "command", json_string("denoise"));
     json_t *report = report_head(engine, "run", frames, checksum, timing->monitor);
     report_add_case(&report, &times);
     value_set(&report, "cases", json_pack("{s:o}", "startup", report_startup(run->run, run->startup_s)));

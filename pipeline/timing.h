@@ -13,11 +13,12 @@ typedef struct {
     double opened_at, engine_s; // when timing_open ran, and how long it was from there to timing_start
     double early_stages_s;      // the part of engine_s that start-up stages account for
     MachineLoad load;           // at timing_start
+    bool only_filters;          // the run denoises
 } Timing;
 
 bool timing_open(const Options *options, Timing *timing, Error *error);
 // Between engine_create and run_feed.
-bool timing_start(Timing *timing, const Engine *engine, Error *error);
+bool timing_start(Timing *timing, const Engine *engine, bool only_filters, Error *error);
 // After run_feed: writes the report and the trace, and appends the --profile table to `table`.
 bool timing_finish(Timing *timing, const Engine *engine, const RunTotals *totals, uint32_t checksum,
                    Buffer *table, Error *error);

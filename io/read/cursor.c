@@ -85,6 +85,12 @@ void cursor_close(Cursor *cursor) {
     stack_close(&cursor->stack);
 }
 
+bool check_required_size(const RequiredSize *required, int width, int height, Error *error) {
+    return required->width == 0 || (required->width == width && required->height == height) ||
+           FAIL(error, FAULT_INPUT, "%s has frames of %dx%d, but the frames to correct are %dx%d",
+                required->path, required->width, required->height, width, height);
+}
+
 // Narrows the frame to the channel and the region.
 static bool select_pixels(const Cursor *cursor, FrameRef *frame, Error *error) {
     const Selection *selection = &cursor->options->selection;
@@ -99,6 +105,8 @@ static bool select_pixels(const Cursor *cursor, FrameRef *frame, Error *error) {
         plane->sample += channel.index;
         plane->is_colour = false;
     }
+    if (!check_required_size(&cursor->options->required, plane->width, plane->height, error))
+        return false;
     frame->format = plane_format(plane);
     const Region roi = selection->roi;
     if (roi.width == 0)

@@ -175,7 +175,9 @@ def test_dark_and_flat(program, given):
 def test_corrections_that_do_not_fit_are_named(program):
     name = program.write_tiff(expose(np.zeros((9, 45))))
     program.write_tiff(np.ones((9, 44), "u2"), "narrow.tif")
-    assert "narrow.tif has frames of 44x9" in program.run(name, "--dark=narrow.tif", status=1).stderr
+    for region in ([], ["--roi=0,0,40,9"]):
+        run = program.run(name, "--dark=narrow.tif", *region, status=1)
+        assert "in.tif: frame 0: narrow.tif has frames of 44x9" in run.stderr
     assert "no brighter" in program.run(name, "--dark", name, "--flat", name, status=1).stderr
 
 

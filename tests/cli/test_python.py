@@ -130,6 +130,10 @@ def test_errors_are_exceptions(program, package, measure):
             measure(array)
     with pytest.raises(package.UsageError, match="null character"):
         measure("in\0.tif")
+    with pytest.raises(package.UsageError, match="is for denoising"):
+        measure(program.write_tiff(frames), deflate=True)
+    with pytest.raises(OSError, match="has frames of 60x12"):
+        measure(frames, dark=program.write_tiff(frames[..., :60], "dark.tif"), roi=(0, 0, 50, 12))
     with pytest.raises(package.OutputError, match="nowhere"):
         measure(program.write_tiff(frames), output="nowhere/out.csv")
     with pytest.raises(OSError, match=r"missing\.tif") as failure:

@@ -104,3 +104,16 @@ def test_doctor_switches_a_suspect_off_to_measure_it(program):
     advice = program.run("doctor", *SMALL, f"--{option}").stdout
     assert f"\n{cause}\n" in advice and f"with and without --{option.split('=')[0]}" in advice
     assert "launch-blocking" not in advice
+
+
+@pytest.mark.cpu
+@pytest.mark.parametrize(
+    "other", [["--invert"], ["--channel=0"], ["denoise", "--filter=gauss", "-o", "out.tif"]], ids=" ".join
+)
+def test_runs_that_do_other_work_are_not_comparable(program, other):
+    name = program.write_tiff(program.line_stack()[0])
+    program.run(name, "--report=a.json")
+    program.run(*other, name, "--report=b.json")
+    assert (
+        json.loads(program.run("compare", "a.json", "b.json", "--json").stdout)["verdict"] == "not-comparable"
+    )

@@ -222,8 +222,8 @@ static void fit(const CpuKernels *kernels, Dice *dice, Outcome *outcome) {
     for (int x = 0; x < PADDED; x++)
         padded[x] = tamed(padded[x]);
     Recipe recipe;
-    Plan plan;
-    assert_succeeds(recipe_create(&options, &recipe, &error) && plan_create(&recipe, &format, &plan, &error));
+    assert_succeeds(recipe_create(&options, &recipe, &error));
+    const Plan plan = plan_create(&recipe, &format);
     fit_row(kernels, &plan, padded + PADDING, outcome->records);
     recipe_destroy(&recipe);
 }

@@ -13,7 +13,7 @@ typedef struct {
 } Gaussian;
 
 enum { TERM_BASE, TERM_HEIGHT, TERM_WIDTH, TERM_CENTER, TERMS };
-enum { MAX_EVALUATIONS = 40 };
+enum { MAX_EVALUATIONS = 40, EVALUATIONS_ON_TRUST = 4 };
 // A step below this share of the height and of sigma ends the fit. The error left is far smaller still.
 #define STEP_TOLERANCE 3e-4F
 
@@ -157,8 +157,15 @@ INLINE float explained_squares(const Sums *sums, float used, float height) {
     return fused(height, fused(height, sums->ee[0], 2 * sums->re[0]), -(total * total / used));
 }
 
-// `used` of the `count` samples are not NaN. A fit that runs away falls back on `guess`.
-INLINE Fit fit_gaussian(const float *samples, int count, float used, Gaussian guess) {
+// A fit to noise wanders for long and comes to nothing. A narrow peak makes the noise seem high, but leaves
+// little residual.
+INLINE bool is_hopeless(const Sums *sums, float used, float height, float least_explained) {
+    return explained_squares(sums, used, height) < lesser(least_explained, 8 * sums->rr);
+}
+
+// `used` of the `count` samples are not NaN. A fit that runs away falls back on `guess`, and one that does
+// not soon explain `least_explained` ends unconverged.
+INLINE Fit fit_gaussian(const float *samples, int count, float used, Gaussian guess, float least_explained) {
     Fit fit = {guess, {{0}, {0}}, 0, false};
     Gaussian trial = guess;
     Sums best = {{0}, {0}, {0}, 0, INFINITY};
@@ -185,6 +192,9 @@ INLINE Fit fit_gaussian(const float *samples, int count, float used, Gaussian gu
             trial = guess;
         } else if (size < STEP_TOLERANCE) {
             fit.converged = true;
+            break;
+        } else if (evaluation >= EVALUATIONS_ON_TRUST &&
+                   is_hopeless(&best, used, fit.shape.height, least_explained)) {
             break;
         }
     }

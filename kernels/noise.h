@@ -10,6 +10,8 @@
 #define NOISE_RANGE 7.0F
 // A peak must explain this many standard deviations of the noise.
 #define SIGNIFICANCE 7.0F
+// A fit that has not soon got this far will not get there.
+#define PROMISE 4.0F
 // And it must be this many of the denoised row's high, or any slow unevenness of a long row would do.
 #define LEAST_HEIGHT 4.0F
 

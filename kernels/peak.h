@@ -114,7 +114,7 @@ INLINE Gaussian guess_shape(const Outline *outline, Range window, float plateau)
 
 // Fits `peak` in its window: from the outline if there is one, and else from the shape that it has.
 INLINE void fit_in_window(const FitSettings *settings, const Line *line, const Outline *outline,
-                          Others others, Peak *peak) {
+                          Others others, float least_explained, Peak *peak) {
     const float *samples = peak_samples(settings, line, peak, others);
     const int count = range_count(peak->window);
     const float used = numbers_among(samples, count), missing = (float)count - used;
@@ -123,7 +123,7 @@ INLINE void fit_in_window(const FitSettings *settings, const Line *line, const O
     peak->has_gaps = peak->clipped
                          ? numbers_among(normalized_at(line, peak->window.first), count) < (float)count
                          : missing > 0;
-    peak->fit = fit_gaussian(samples, count, used, guess);
+    peak->fit = fit_gaussian(samples, count, used, guess, least_explained);
 }
 
 INLINE void move_window(Peak *peak, Range window) {
@@ -177,7 +177,9 @@ INLINE bool fit_highest_peak(const FitSettings *settings, const Line *line, Peak
             return false;
         if (attempt == 1)
             peak->clipped = peak->skips_clipped = has_clipped_top(settings, line, &outline, peak->window);
-        fit_in_window(settings, line, attempt == 1 ? &outline : NULL, none, peak);
+        const float least_explained =
+            peak->clipped ? -INFINITY : PROMISE * PROMISE * peak->noise * peak->noise;
+        fit_in_window(settings, line, attempt == 1 ? &outline : NULL, none, least_explained, peak);
         if (attempt == MAX_WINDOWS ||
             !(admit_clipped(settings, line, &outline, peak) || revise_window(settings, peak)))
             break;

@@ -113,7 +113,7 @@ OUTLINE Peak take_candidate(const Search *search, int top, Range bounds) {
     peak.noise = noise_near(settings, line, top);
     const Others others = {search->peaks, search->count, -1};
     do
-        fit_in_window(settings, line, &outline, others, &peak);
+        fit_in_window(settings, line, &outline, others, -INFINITY, &peak);
     while (admit_clipped(settings, line, &outline, &peak));
     judge_significance(settings, line, top, others, &peak);
     // --background leaves a trough around each line, and the trough's rims are no peaks.
@@ -217,7 +217,7 @@ OUTLINE float refit(const Search *search, int index, bool widen) {
     if (widen && peak.wanted && !peak.clipped)
         move_window(&peak, full_window(search->settings, &peak));
     const Gaussian before = peak.fit.shape;
-    fit_in_window(search->settings, search->line, NULL, others, &peak);
+    fit_in_window(search->settings, search->line, NULL, others, -INFINITY, &peak);
     const Gaussian after = peak.fit.shape;
     const float moved = greater(fabsf(after.center - before.center) * before.sharpness,
                                 fabsf(after.sigma * before.sharpness - 1));

@@ -63,6 +63,7 @@ INLINE Sums sums_at(const float *samples, int count, Gaussian shape) {
     const Lanes zero = lanes_set(0);
     Lanes ee[5] = {zero, zero, zero, zero, zero}, es[3] = {zero, zero, zero}, re[3] = {zero, zero, zero};
     Lanes rs = zero, rr = zero;
+    LONG_LOOP
     for (int i = 0; i < count; i += LANES) {
         const Lanes y = lanes_load(samples + i, count - i);
         const Lanes z = gaussian_z(shape, i), zz = lanes_mul(z, z);

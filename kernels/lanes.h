@@ -9,8 +9,9 @@
 
 enum { LANES = 8 };
 
-// Eight would repeat the scalar work more often, and two would need too many registers.
-#define GPU_ROW_THREADS 4
+// A GPU's threads for a row. In a short window, more would repeat the scalar work too often, and fewer would
+// need too many registers. In a long one, the slowest row sets the kernel's time.
+enum { SHORT_ROW_THREADS = 4, LONG_ROW_THREADS = LANES };
 
 #if defined(__cplusplus)
 #include "kernels/cuda/lanes.cuh"
@@ -36,6 +37,9 @@ INLINE float lanes_partner(float value, int bits) {
     (void)bits;
     return value;
 }
+
+// Before a loop that may run over a whole row.
+#define LONG_LOOP
 
 #define LANE_GREATER greater
 #define LANE_LESSER lesser

@@ -24,6 +24,7 @@ INLINE Lanes second_differences(const float *samples, int count) {
 // The deviation of white noise as rough as `samples`, with no second difference counted above `limit`.
 INLINE float roughness(const float *samples, int count, float limit) {
     Lanes sum = lanes_set(0), used = lanes_set(0);
+    LONG_LOOP
     for (int i = 0; i < count - 2; i += LANES) {
         const Lanes size = lanes_abs(second_differences(samples + i, count - 2 - i));
         sum = lanes_add(sum, lanes_if_number(size, lanes_lesser(size, lanes_set(limit))));

@@ -95,6 +95,7 @@ INLINE bool has_clipped_top(const FitSettings *settings, const Line *line, const
 
 INLINE float numbers_among(const float *samples, int count) {
     Lanes used = lanes_set(0);
+    LONG_LOOP
     for (int i = 0; i < count; i += LANES)
         used = lanes_count(used, lanes_load(samples + i, count - i));
     return lanes_sum(used);

@@ -43,6 +43,7 @@ INLINE float noise_of_row(const FitSettings *settings, const Line *line) {
 // The first position of the greatest value in `range` that is not taken, or -1.
 INLINE int highest_left(const Search *search, Range range) {
     Lanes highest = lanes_set(-1);
+    LONG_LOOP
     for (int x = range.first; x < range.end; x += LANES)
         highest = lanes_greater(lanes_load(search->rest + x, range.end - x), highest);
     highest = lanes_set(lanes_greatest(highest));
@@ -170,6 +171,7 @@ INLINE void keep_highest(Search *search) {
 // Makes `rest` the whole row again, less the windows of the peaks that are kept.
 INLINE void reset_rest(const Search *search) {
     lanes_sync();
+    LONG_LOOP
     for (int x = lane_first(); x < search->settings->length; x += LANE_STEP)
         search->rest[x] = search->line->normalized[x];
     for (int i = 0; i < search->count; i++) {

@@ -1,7 +1,7 @@
 // CUDA's default path: the scan reads the frames once, and the fit looks again only around each maximum.
 #include "pipeline/cuda_backend.h"
 
-extern const GpuImage gpu_image_scan, gpu_image_fit;
+extern const GpuImage gpu_image_scan, gpu_image_fit, gpu_image_fit_wide;
 
 // Longer bands repeat fewer rows; shorter ones fill the GPU when there are few frames.
 enum { LONGEST_BAND = 72, SHORTEST_BAND = 9, WARPS_PER_MULTIPROCESSOR = 16 };
@@ -82,8 +82,9 @@ void cuda_queue_fused(CudaPass *pass) {
     // The fit scales its sharp row back, and so takes these as they are.
     memcpy(fit.taps.across, plan->across.taps, ((size_t)plan->across.radius + 1) * sizeof(float));
     pass_stage(pass, STAGE_FIT);
-    pass_launch(pass, &gpu_image_fit, large ? "fit_large" : "fit", divide_up(batch_lines(batch), FIT_ROWS),
-                FIT_THREADS, &fit);
-    pass_launch(pass, &gpu_image_fit, large ? "fit_wide_large" : "fit_wide", wide_blocks, FIT_THREADS, &fit);
+    pass_launch(pass, &gpu_image_fit, large ? "fit_large" : "fit",
+                divide_up(batch_lines(batch), SHORT_FIT_ROWS), FIT_THREADS, &fit);
+    pass_launch(pass, &gpu_image_fit_wide, large ? "fit_wide_large" : "fit_wide", wide_blocks, FIT_THREADS,
+                &fit);
     pass_download_records(pass, fit.common.records);
 }

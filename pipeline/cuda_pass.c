@@ -6,7 +6,7 @@
 extern const GpuImage gpu_image_image_stages, gpu_image_transpose;
 
 // The scratch memory of the fits takes at most this share of the GPU's memory for each stream.
-enum { SCRATCH_DIVISOR = 512, FIT_BLOCKS_PER_MULTIPROCESSOR = 3 };
+enum { SCRATCH_DIVISOR = 512 };
 enum { VECTOR_BYTES = 16 };
 
 void pass_stage(CudaPass *pass, Stage stage) {
@@ -127,28 +127,32 @@ Image pass_raw_to_gray(CudaPass *pass, const Image *stored, int32_t *frame_tops)
     return gray;
 }
 
+static size_t lesser_size(size_t a, size_t b) {
+    return a < b ? a : b;
+}
+
 FitCommon pass_fit_common(CudaPass *pass, const Image *stored, const Image *gray, const int32_t *frame_tops,
                           size_t scratch_floats, size_t *blocks) {
     const Batch *batch = pass->batch;
     const GpuFacts *facts = gpu_facts(pass->backend->gpu);
-    const size_t block_bytes = FIT_ROWS * scratch_floats * sizeof(float);
-    const size_t limits[] = {divide_up(batch_lines(batch), FIT_ROWS),
-                             (size_t)facts->multiprocessors * FIT_BLOCKS_PER_MULTIPROCESSOR,
-                             1 + facts->memory_bytes / SCRATCH_DIVISOR / block_bytes};
-    *blocks = SIZE_MAX;
-    for (size_t i = 0; i < sizeof limits / sizeof *limits; i++)
-        *blocks = limits[i] < *blocks ? limits[i] : *blocks;
+    const size_t group_bytes = scratch_floats * sizeof(float);
+    const size_t most_blocks = (size_t)facts->multiprocessors * LONG_FIT_BLOCKS;
+    const size_t affordable = 1 + facts->memory_bytes / SCRATCH_DIVISOR / group_bytes;
+    const size_t groups = lesser_size(lesser_size(batch_lines(batch), affordable),
+                                      most_blocks * (FIT_THREADS / LONG_ROW_THREADS));
+    *blocks = lesser_size(divide_up(groups, FIT_THREADS / 32), most_blocks);
     FitCommon common = {.settings = batch->plan.fit,
                         .stored = *stored,
                         .gray = *gray,
                         .frame_tops = frame_tops,
                         .lines = (int)batch_lines(batch),
                         .first_frame = batch->frames.first_frame,
+                        .groups = (int)groups,
                         .scratch_floats = scratch_floats};
     common.settings.gray_type = gray->type;
     common.records =
         pass->mapped_records ? pass->mapped_records : carve(&pass->carver, batch_record_bytes(batch));
-    common.scratch = carve(&pass->carver, *blocks * block_bytes);
+    common.scratch = carve(&pass->carver, groups * group_bytes);
     return common;
 }
 

@@ -11,7 +11,9 @@ enum { SCAN_LANE_PIXELS = 8, STRIP_WIDTH = 30 * SCAN_LANE_PIXELS, SCAN_WARPS = 4
 enum { SMALL_SCAN_RADIUS = 4, LARGE_SCAN_RADIUS = 8 };
 // Rows in flight from memory in each warp.
 enum { SCAN_AHEAD = 3 };
-enum { FIT_THREADS = 128, FIT_ROWS = FIT_THREADS / GPU_ROW_THREADS };
+enum { FIT_THREADS = 128, SHORT_FIT_ROWS = FIT_THREADS / SHORT_ROW_THREADS };
+// Blocks on each multiprocessor, for the kernels that have room for whole rows.
+enum { LONG_FIT_BLOCKS = 3 };
 enum { PIXEL_THREADS = 256, TRANSPOSE_TILE = 64 };
 
 // A row's extremes within one strip, as ordered_key gives them.
@@ -47,7 +49,8 @@ typedef struct {
     int lines;
     uint32_t first_frame;
     Record *records;
-    float *scratch; // `scratch_floats` for each of the grid's groups of threads
+    int groups;     // of threads that have room for a whole row
+    float *scratch; // `scratch_floats` for each of them
     size_t scratch_floats;
 } FitCommon;
 

@@ -4,12 +4,17 @@
 #include "kernels/cuda/arguments.h"
 #include "kernels/cuda/device.cuh"
 
+// Rows that share a warp wait for each other, so every warp gets one group before any gets a second.
 INLINE int group_index() {
-    return (int)(blockIdx.x * FIT_ROWS + threadIdx.x / LANE_STEP);
+    constexpr int WARPS = FIT_THREADS / WARP_SIZE;
+    const int warp = (int)(blockIdx.x * WARPS + threadIdx.x / WARP_SIZE);
+    return (int)(threadIdx.x % WARP_SIZE / LANE_STEP * gridDim.x * WARPS) + warp;
 }
 
-INLINE int group_count() {
-    return (int)(gridDim.x * FIT_ROWS);
+template <typename Work> INLINE void for_each_line(const FitCommon &common, Work work) {
+    if (group_index() < common.groups)
+        for (int index = group_index(); index < common.lines; index += common.groups)
+            work(index);
 }
 
 INLINE float *group_scratch(const FitCommon &common) {

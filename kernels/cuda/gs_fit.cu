@@ -1,4 +1,5 @@
 // GsFit and EvaluateError as kernels of their own, on the images that the earlier stages left.
+#define FOR_LONG_ROWS
 #include "kernels/background.h"
 #include "kernels/cuda/fit_lines.cuh"
 #include "kernels/evaluate_error.h"
@@ -15,29 +16,29 @@ INLINE Line staged_line(const StagedFitArguments &args, int index) {
     return line;
 }
 
-KERNEL(GsFit, StagedFitArguments, FIT_THREADS, 2) {
+KERNEL(GsFit, StagedFitArguments, FIT_THREADS, LONG_FIT_BLOCKS) {
     const FitSettings settings = args.common.settings;
-    for (int index = group_index(); index < args.common.lines; index += group_count()) {
+    for_each_line(args.common, [&](int index) {
         const Line line = staged_line(args, index);
         fit_whole_line(&settings, &line, args.peaks + (size_t)index * settings.capacity);
-    }
+    });
 }
 
-KERNEL(EvaluateError, StagedFitArguments, FIT_THREADS, 3) {
+KERNEL(EvaluateError, StagedFitArguments, FIT_THREADS, LONG_FIT_BLOCKS) {
     const FitSettings &settings = args.common.settings;
-    for (int index = group_index(); index < args.common.lines; index += group_count()) {
+    for_each_line(args.common, [&](int index) {
         const Line line = staged_line(args, index);
         evaluate_line(&settings, &line, args.peaks + (size_t)index * settings.capacity,
                       args.common.first_frame + index / settings.lines, index % settings.lines,
                       args.common.records + (size_t)index * settings.peaks);
-    }
+    });
 }
 
-KERNEL(restore_background, StagedFitArguments, FIT_THREADS, 2) {
+KERNEL(restore_background, StagedFitArguments, FIT_THREADS, LONG_FIT_BLOCKS) {
     const FitSettings &settings = args.common.settings;
-    for (int index = group_index(); index < args.common.lines; index += group_count()) {
+    for_each_line(args.common, [&](int index) {
         const Line line = staged_line(args, index);
         restore_line(&settings, &line, args.peaks + (size_t)index * settings.capacity,
                      args.common.records + (size_t)index * settings.peaks);
-    }
+    });
 }

@@ -3,7 +3,14 @@
 
 #include "kernels/cuda/device.cuh"
 
-enum { LANE_STEP = GPU_ROW_THREADS };
+// A file whose rows may need long windows defines this before its includes.
+#ifdef FOR_LONG_ROWS
+enum { LANE_STEP = LONG_ROW_THREADS };
+#define LONG_LOOP UNROLL_FOUR_TIMES
+#else
+enum { LANE_STEP = SHORT_ROW_THREADS };
+#define LONG_LOOP
+#endif
 
 INLINE int lane_first() {
     return (int)(threadIdx.x % LANE_STEP);

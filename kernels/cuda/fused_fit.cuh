@@ -1,0 +1,152 @@
+// normalization, GsFit and EvaluateError after the scan, which left only each row's extremes.
+//
+// A group of threads blurs the samples around a row's maximum again, and fits them.
+#pragma once
+
+#include "kernels/cuda/fit_lines.cuh"
+#include "kernels/cuda/samples.cuh"
+#include "kernels/evaluate_error.h"
+
+// The status of a record that fit_wide has to write.
+constexpr uint32_t LEFT_FOR_LATER = ROW_STATUS_COUNT;
+
+INLINE int group_least(int value) {
+    UNROLL
+    for (int bits = LANE_STEP / 2; bits > 0; bits /= 2)
+        value = lesser_int(value, lanes_partner(value, bits));
+    return value;
+}
+
+// `top` is only the start of the eight pixels that hold the maximum.
+INLINE Extremes combine_strips(const FusedFitArguments &args, int frame, int y) {
+    int low = INT32_MAX, high = INT32_MIN, top = 0;
+    for (int strip = lane_first(); strip < args.strips; strip += LANE_STEP) {
+        const size_t index = ((size_t)frame * args.strips + strip) * args.common.settings.lines + y;
+        const int4 part = load_constant((const int4 *)(args.extremes + index));
+        low = lesser_int(low, part.x);
+        if (part.y > high) {
+            high = part.y;
+            top = strip * STRIP_WIDTH + (lowest_bit((uint32_t)part.z) - 1) * SCAN_LANE_PIXELS;
+        }
+    }
+    const int highest = ~group_least(~high);
+    return {key_value(group_least(low)), key_value(highest), group_least(high == highest ? top : INT32_MAX)};
+}
+
+// Each thread takes four neighbouring samples at a time.
+constexpr int QUAD = 4, GROUP_SAMPLES = QUAD * LANE_STEP;
+
+// The sharp sample, from `sample(k)`, the one k rows away.
+template <int RADIUS, typename Sample>
+INLINE float blur_along(const ScanTaps &taps, float scale, Sample sample) {
+    float sum = taps.along[0] * sample(0);
+    UNROLL
+    for (int k = 1; k <= RADIUS; k++)
+        sum = blur_step(sum, taps.along[k], sample(-k), sample(k));
+    return sum * scale;
+}
+
+// Aligned 16-bit rows, away from the borders.
+template <int RADIUS>
+INLINE void sharpen_words(const FusedFitArguments &args, int frame, int y, Range range, float *sharp) {
+    const Image &gray = args.common.gray;
+    const char *centre = (const char *)image_row(&gray, frame, y) + 2 * range.first;
+    const int pitch = (int)gray.row_pitch;
+    UNROLL_TWICE
+    for (int i = QUAD * lane_first(); i < range_count(range); i += GROUP_SAMPLES) {
+        uint2 rows[2 * RADIUS + 1];
+        UNROLL
+        for (int k = -RADIUS; k <= RADIUS; k++)
+            rows[RADIUS + k] = load_constant((const uint2 *)(centre + 2 * i + (ptrdiff_t)k * pitch));
+        const auto column = [&](int x) {
+            return blur_along<RADIUS>(args.taps, WHOLE_ACROSS_SCALE, [&](int k) {
+                const uint32_t pair = x < 2 ? rows[RADIUS + k].x : rows[RADIUS + k].y;
+                return float_from_bits(x % 2 ? pair >> 16 : pair & 0xFFFF);
+            });
+        };
+        *(float4 *)(sharp + i) = make_float4(column(0), column(1), column(2), column(3));
+    }
+}
+
+template <int RADIUS, typename Sample>
+INLINE void sharpen_any(const FusedFitArguments &args, int frame, int y, Range range, float *sharp) {
+    constexpr bool is_float = sizeof(Sample) == sizeof(float);
+    const Image &gray = args.common.gray;
+    const Sample *rows[2 * RADIUS + 1];
+    UNROLL
+    for (int k = -RADIUS; k <= RADIUS; k++)
+        rows[RADIUS + k] = (const Sample *)image_row(&gray, frame, mirrored_once(y + k, gray.height));
+    UNROLL_TWICE
+    for (int i = lane_first(); i < range_count(range); i += LANE_STEP) {
+        const unsigned x = (unsigned)mirrored(range.first + i, gray.width);
+        sharp[i] = blur_along<RADIUS>(args.taps, is_float ? 1 : WHOLE_ACROSS_SCALE, [&](int k) {
+            const float sample = unconverted(load_constant(rows[RADIUS + k] + x));
+            return is_float ? tamed(sample) : sample;
+        });
+    }
+}
+
+template <int RADIUS>
+INLINE void sharpen(const FusedFitArguments &args, int frame, int y, Range range, float *sharp) {
+    const Image &gray = args.common.gray;
+    const bool is_inside = y >= RADIUS && y + RADIUS < gray.height && range_holds({0, gray.width}, range);
+    if (gray.type == SAMPLE_U16 && args.is_aligned && is_inside && range.first % QUAD == 0)
+        sharpen_words<RADIUS>(args, frame, y, range, sharp);
+    else if (gray.type == SAMPLE_U16)
+        sharpen_any<RADIUS, uint16_t>(args, frame, y, range, sharp);
+    else if (gray.type == SAMPLE_U8)
+        sharpen_any<RADIUS, uint8_t>(args, frame, y, range, sharp);
+    else if (RADIUS == SMALL_SCAN_RADIUS)
+        sharpen_any<RADIUS, float>(args, frame, y, range, sharp);
+}
+
+// Fills the line's known samples, and finds the maximum among its eight pixels.
+template <int RADIUS>
+INLINE void fill_line(const FusedFitArguments &args, int frame, int y, float high, float *padded,
+                      float *normalized, Line &line) {
+    const int count = (range_count(line.known) + QUAD - 1) / QUAD * QUAD;
+    lanes_sync();
+    sharpen<RADIUS>(args, frame, y, {line.known.first - RADIUS, line.known.first + count + RADIUS}, padded);
+    lanes_sync();
+
+    int top = INT32_MAX;
+    DO_NOT_UNROLL
+    for (int i = QUAD * lane_first(); i < count; i += GROUP_SAMPLES) {
+        float sharp[QUAD + 2 * RADIUS], values[QUAD];
+        UNROLL
+        for (int k = 0; k < QUAD + 2 * RADIUS; k += QUAD) {
+            const float4 four = *(const float4 *)(padded + i + k);
+            sharp[k] = four.x, sharp[k + 1] = four.y, sharp[k + 2] = four.z, sharp[k + 3] = four.w;
+        }
+        UNROLL
+        for (int x = 0; x < QUAD; x++) {
+            float denoised = args.taps.across[0] * sharp[RADIUS + x];
+            UNROLL
+            for (int k = 1; k <= RADIUS; k++)
+                denoised =
+                    blur_step(denoised, args.taps.across[k], sharp[RADIUS + x - k], sharp[RADIUS + x + k]);
+            values[x] = normalized_value(line.scale, denoised);
+            top = denoised == high ? lesser_int(top, i + x) : top;
+        }
+        *(float4 *)(normalized + i) = make_float4(values[0], values[1], values[2], values[3]);
+    }
+    line.top = line.known.first + lesser_int(group_least(top), range_count(line.known) - 1);
+    line.sharp = padded + RADIUS;
+    line.normalized = normalized;
+    lanes_sync();
+}
+
+// Measures line `index` from `count` samples, in memory of three parts of `part` floats.
+template <int RADIUS>
+INLINE bool measure_with(const FusedFitArguments &args, int index, int count, float *memory, size_t part) {
+    const FitCommon &common = args.common;
+    const int frame = index / common.settings.lines, y = index % common.settings.lines;
+    const Extremes extremes = combine_strips(args, frame, y);
+    Line line = bare_line(common, frame, y);
+    set_extremes(line, extremes);
+    line.known = known_around(&common.settings, extremes.top, count);
+    line.work = memory + 2 * part;
+    fill_line<RADIUS>(args, frame, y, extremes.high, memory, memory + part, line);
+    return measure_highest_peak(&common.settings, &line, common.first_frame + frame, y,
+                                common.records + index);
+}

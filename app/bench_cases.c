@@ -108,7 +108,6 @@ static bool repeat_file(Workbench *bench, Repeat *repeat, Error *error) {
                                  .threads = engine_facts(stack->engine)->threads,
                                  .stop = bench->stop,
                                  .on_problem = keep_problem,
-
                                  .context = &problem};
     if (bench->is_cold)
         machine_evict_file(stack->path);

@@ -9,8 +9,8 @@ extern const GpuImage gpu_image_scan;
 
 // All streams together try to stay within this share of the GPU's memory.
 enum { MEMORY_DIVISOR = 4 };
-// Enough to hide the kernels. On an H100, uploads over four streams were 5% to 8% slower.
-enum { UPLOAD_STREAMS = 2 };
+// Enough to hide the kernels of long batches. On an H100, their uploads over four were 5% to 8% slower.
+enum { PUSHED_STREAMS = 2 };
 
 // Pinning our own huge pages is faster than cuMemHostAlloc, and threads can fill them in at the same time.
 static bool pin(CudaBackend *backend, void *memory, size_t bytes, Error *error) {
@@ -191,7 +191,7 @@ bool cuda_backend_create(const Recipe *recipe, Timeline *timeline, EngineFacts *
         return FAIL_NO_MEMORY(error);
     backend->execution = execution;
     backend->stream_limit = execution->streams;
-    backend->upload_streams = options_given(recipe->options, "streams") ? execution->streams : UPLOAD_STREAMS;
+    backend->pushed_streams = options_given(recipe->options, "streams") ? execution->streams : PUSHED_STREAMS;
     mutex_init(&backend->mutex);
     mutex_init(&backend->clock.mutex);
     for (int i = 0; i < execution->streams; i++)

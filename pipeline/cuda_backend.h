@@ -30,7 +30,7 @@ typedef struct {
 typedef struct {
     Gpu *gpu;
     const Execution *execution;
-    int upload_streams; // for frames from host memory
+    int pushed_streams; // for frames in the caller's host memory
     CudaClock clock;
     CuPointer constants; // the recipe's taps and corrections, which the next three point into
     Blur along, across;

@@ -107,10 +107,10 @@ static bool wait_for_producer(BackendSlot *slot, const Frames *frames, CuStream 
                                      CUDA_CALL(error, cuStreamWaitEvent, stream, slot->done, 0));
 }
 
-// With the back end's mutex held.
+// With the back end's mutex held. A run's batches are short, and so one slow row can hold up a stream.
 static int streams_for(const CudaBackend *backend, const Batch *batch) {
-    return batch->frames.on_gpu ? backend->stream_limit
-                                : lesser_int(backend->stream_limit, backend->upload_streams);
+    const bool is_pushed = batch->alone && !batch->frames.on_gpu;
+    return is_pushed ? lesser_int(backend->stream_limit, backend->pushed_streams) : backend->stream_limit;
 }
 
 // Batches on different streams take turns. An upload waits for the one before, so that each has the whole
@@ -149,7 +149,6 @@ static bool queue_on(CudaBackend *backend, int index, BackendSlot *slot, const B
                      .batch = batch,
                      .stream = stream->handle,
                      .stream_index = index,
-
                      .timer = &slot->timer,
                      .ok = true,
                      .error = error};

@@ -198,7 +198,7 @@ const Option option_table[] = {
      TOPIC_EXECUTION, COMPUTING, FIELD(execution.simd), .parse = parse_choice, .preset = "auto"},
     {"batch", "FRAMES", "Frames that travel together; without it, by their size",
      TOPIC_EXECUTION, COMPUTING, FIELD(execution.batch), .parse = parse_integer, .least = 1, .most = 1000000},
-    {"streams", "N", "CUDA streams, so that copies and kernels overlap; if it is not given, uploads use two",
+    {"streams", "N", "CUDA streams, so that copies and kernels overlap; if it is not given, frames in host memory use two",
      TOPIC_EXECUTION, COMPUTING, FIELD(execution.streams), .parse = parse_integer, .least = 1, .most = 32,
      .preset = "4"},
     {"memory", "pinned|pageable", "The kind of host memory that the GPU copies from",

@@ -92,6 +92,9 @@ static bool take_option(const Command *command, char *const **word, Arguments *a
     const Option *option = find_in_both(typed.name, command->bit);
     if (!option)
         return fail_unknown(command, typed.name, error);
+    if (!option->syntax && text[1] != '-' && text[2] && text[2] != '=')
+        return FAIL(error, FAULT_USAGE, "%s: give each option by itself, as in -%c -%s", text, text[1],
+                    text + 2);
     if (takes_next_word(option, &typed, (*word)[1]))
         typed.value = *++*word;
     if (option == option_find(option_table, typed.name, command->bit))
@@ -121,7 +124,7 @@ bool arguments_parse(const Command *command, char *const *words, char *const *na
     arguments->inputs = calloc(count, sizeof *arguments->inputs);
     if (!arguments->inputs)
         return FAIL_NO_MEMORY(error);
-    if (!name && !check_not_misspelt(words, error))
+    if (!name && words[1] && !check_not_misspelt(words, error))
         return false;
     bool only_inputs = false;
     for (char *const *word = words + 1; *word; word++) {

@@ -21,6 +21,7 @@ import pytest
         (["in.tif", "--blur", "-1"], "--blur: '-1'"),
         (["in.tif", "-o", "--profile"], "--output needs a value"),
         (["in.tif", "-output", "a.csv"], "did you mean --output?"),
+        (["in.tif", "-qo", "a.csv"], "as in -q -o"),
         (["in.tif", "--html", "a"], "--html is an option of compare"),
         (["in.tif", "--patch", 5], "--filter nlm"),
         (["--blur", 2], "an input is missing"),

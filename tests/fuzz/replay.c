@@ -65,6 +65,7 @@ static bool visit(void *context, const char *name, bool is_folder, bool is_hidde
 
 int main(int count, char **words) {
     Replay replay = {0};
+    LLVMFuzzerTestOneInput((const uint8_t *)"", 0); // as libFuzzer begins
     for (int i = 1; i < count; i++) {
         Error error;
         replay.folder = words[i];

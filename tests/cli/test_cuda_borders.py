@@ -39,3 +39,16 @@ def test_borders_change_no_bit(program, height, width, dtype, options):
         program.run(name, "-o", "cuda.npy", *options.split(), env={"STAND_IN_SEED": seed})
         assert program.read_bytes("cuda.npy") == program.read_bytes("cpu.npy")
     assert width < 16 or (program.read_npy("cpu.npy")["status"] == 0).mean() > 0.5
+
+
+@pytest.mark.parametrize("options", ["", "--blur=2", "--peaks=2"])
+def test_wide_lines_and_empty_rows_change_no_bit(program, options):
+    """They take the kernels for whole rows, which here have fewer groups of threads than there are rows."""
+    sigmas = np.geomspace(1, 60, 130)[:, None]
+    heights = np.where(np.arange(130) % 50 < 30, 400, 0)[:, None]
+    light = 100 + heights * np.exp(-0.5 * ((np.arange(520) - 250) / sigmas) ** 2)
+    name = program.write_tiff(np.random.default_rng(1).poisson(light).astype("u2"))
+    program.run(name, "-o", "cpu.npy", "--backend=cpu", *options.split())
+    program.run(name, "-o", "cuda.npy", *options.split())
+    assert program.read_bytes("cuda.npy") == program.read_bytes("cpu.npy")
+    assert {0, 1} <= set(program.read_npy("cpu.npy")["status"])

@@ -49,7 +49,7 @@ static bool repeat_in_memory(Workbench *bench, bool on_gpu, Repeat *repeat, Erro
     return ok;
 }
 
-static bool repeat_latency(Workbench *bench, Repeat *repeat, Error *error) {
+static bool repeat_latency(Workbench *bench, bool is_timed, Repeat *repeat, Error *error) {
     const size_t earlier = bench->latencies.size / sizeof(double);
     repeat->seconds = 0;
     for (size_t i = 0; i < repeat->frames; i++) {
@@ -65,6 +65,8 @@ static bool repeat_latency(Workbench *bench, Repeat *repeat, Error *error) {
             return false;
     }
     repeat->per_frame_s = median((double *)bench->latencies.data + earlier, repeat->frames);
+    if (is_timed)
+        bench->latencies.size = earlier * sizeof(double);
     return true;
 }
 
@@ -133,7 +135,7 @@ bool workbench_repeat(Workbench *bench, Case which, Timeline *timeline, Repeat *
     engine_set_timeline(engine, timeline);
     const bool on_gpu = which == CASE_RESIDENT && bench->stack.device;
     const bool ok = which == CASE_FILE      ? repeat_file(bench, repeat, error)
-                    : which == CASE_LATENCY ? repeat_latency(bench, repeat, error)
+                    : which == CASE_LATENCY ? repeat_latency(bench, timeline != NULL, repeat, error)
                                             : repeat_in_memory(bench, on_gpu, repeat, error);
     engine_set_timeline(engine, NULL);
     if (which != CASE_LATENCY)

@@ -11,7 +11,7 @@ typedef struct {
     double pause_s;     // before each frame of the latency case
     bool is_cold;       // the file leaves the page cache before each repeat
     const Flag *stop;
-    Buffer latencies; // of every frame so far, as doubles
+    Buffer latencies; // of every frame so far whose stages were not timed, as doubles
 } Workbench;
 
 typedef struct {

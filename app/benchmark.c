@@ -130,6 +130,12 @@ static bool add_repeat_and_untimed_twin(Benchmark *run, Error *error) {
     return true;
 }
 
+// The events that time the stages would add several microseconds to a lone frame's median and percentile.
+static bool add_untimed_latencies(Benchmark *run, Error *error) {
+    Repeat untimed = {.frames = run->series[CASE_LATENCY].repeat_frames};
+    return workbench_repeat(&run->bench, CASE_LATENCY, NULL, &untimed, error);
+}
+
 static bool run_round(Benchmark *run, double core_probe_s, Error *error) {
     for (Case which = 0; which < CASE_STARTUP; which++) {
         const bool has_twin = which == CASE_RESIDENT && wants(run, PROBES);
@@ -137,6 +143,8 @@ static bool run_round(Benchmark *run, double core_probe_s, Error *error) {
             !(has_twin ? add_repeat_and_untimed_twin(run, error) : add_repeat(run, which, error)))
             return false;
     }
+    if (wants(run, CASE_LATENCY) && !add_untimed_latencies(run, error))
+        return false;
     if (wants(run, PROBES))
         run->core_shares[run->rounds] =
             probe_core_share(run->spinners, engine_facts(run->engine)->threads, core_probe_s);
@@ -154,13 +162,12 @@ static bool run_rounds(Benchmark *run, double seconds, Error *error) {
     const int threads = engine_facts(run->engine)->threads;
     double weights = wants(run, PROBES) ? CORE_PROBE_WEIGHT + WEIGHTS[CASE_RESIDENT] : 0;
     for (Case which = 0; which < CASE_STARTUP; which++)
-        weights += wants(run, which) ? WEIGHTS[which] : 0;
+        weights += wants(run, which) ? WEIGHTS[which] * (which == CASE_LATENCY ? 2 : 1) : 0;
     const double unit_s = seconds / (PLANNED_ROUNDS + 1) / weights;
     for (Case which = 0; which < CASE_STARTUP; which++)
         if (wants(run, which) && !(timeline_create(false, &run->series[which].timeline, error) &&
                                    calibrate(run, which, WEIGHTS[which] * unit_s, error)))
             return false;
-    run->bench.latencies.size = 0;
     if (!pool_create(threads, &run->spinners, error) ||
         !monitor_start(engine_facts(run->engine)->gpu, &run->monitor, error))
         return false;
@@ -201,8 +208,9 @@ static void add_cases(Benchmark *run, json_t **report) {
                                      series->storage_bytes, series->samples_s, run->rounds});
         if (which == CASE_LATENCY) {
             double *latencies = (double *)run->bench.latencies.data;
-            value_set(&object, "median_us", value_number(1e6 * median(latencies, series->frames)));
-            value_set(&object, "p99_us", value_number(1e6 * quantile(latencies, series->frames, 0.99)));
+            const size_t count = run->bench.latencies.size / sizeof *latencies;
+            value_set(&object, "median_us", value_number(1e6 * median(latencies, count)));
+            value_set(&object, "p99_us", value_number(1e6 * quantile(latencies, count, 0.99)));
         } else {
             value_set(&us_per_frame, case_name(which),
                       value_number(1e6 * median(series->samples_s, (size_t)run->rounds)));

@@ -59,8 +59,9 @@ void cuda_queue_fused(CudaPass *pass) {
     const Batch *batch = pass->batch;
     const Plan *plan = &batch->plan;
     const bool large = scan_radius(plan) == LARGE_SCAN_RADIUS;
-    const Image stored = pass_stored_frames(pass);
+    // First, so that they are zeroed while the batch waits for its turn.
     int32_t *counters = pass_counters(pass, 1 + batch->frames.count);
+    const Image stored = pass_stored_frames(pass);
     int32_t *frame_tops = counters ? counters + 1 : NULL;
     const Image gray = plan->converts ? pass_raw_to_gray(pass, &stored, frame_tops) : stored;
 

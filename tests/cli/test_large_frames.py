@@ -9,7 +9,7 @@ from lines import expose, gaussian, slanted
 
 pytestmark = pytest.mark.cpu
 
-HEIGHT, WIDTH = 301, 4001  # ten steps of 16-bit rows, in two bands where threads share a frame
+HEIGHT, WIDTH = 141, 2101  # five steps of 16-bit rows
 
 
 def stripe(amplitudes=3000, top=65535):
@@ -31,7 +31,7 @@ def assert_same_as_staged(program, name, *options):
 
 @pytest.mark.parametrize(
     "options",
-    [[], ["--blur=1,9"], ["--blur=0"], ["--roi=801,7,1500,290", "--invert"], ["--dark=dark.tif"]],
+    [[], ["--blur=1,9"], ["--blur=0"], ["--roi=11,3,2060,135", "--invert"], ["--dark=dark.tif"]],
     ids=" ".join,
 )
 def test_steps_leave_no_mark(program, options):
@@ -41,14 +41,19 @@ def test_steps_leave_no_mark(program, options):
     assert (assert_same_as_staged(program, name, *options)["status"] == 0).all()
 
 
+def test_threads_share_a_lone_frame(program):
+    name = program.write_tiff(np.tile(stripe(), (4, 1)))
+    assert (assert_same_as_staged(program, name)["status"] == 0).all()
+
+
 @pytest.mark.parametrize("layout", ["plain", "compressed", "columns"])
 @pytest.mark.parametrize("hot_pixel", [4000, 5000])
-@pytest.mark.parametrize("bright_rows", [slice(None), slice(100, 140)], ids=["all", "some"])
+@pytest.mark.parametrize("bright_rows", [slice(None), slice(50, 70)], ids=["all", "some"])
 def test_the_whole_frame_decides_the_clip_level(program, layout, hot_pixel, bright_rows):
     amplitudes = np.full(HEIGHT, 2000)
     amplitudes[bright_rows] = 6000
     frame = stripe(amplitudes, top=4095)
-    frame[-1, 3000] = hot_pixel
+    frame[-1, 2000] = hot_pixel
     name = program.write_tiff(
         frame.T if layout == "columns" else frame, compression="zlib" if layout == "compressed" else None
     )

@@ -221,11 +221,15 @@ bool codec_prepare(Codec *codec, const Directory *directory, const TiffPage *pag
 
 bool codec_decode(Codec *codec, const TiffPage *page, Buffer *packed, const Block *block, uint8_t *into,
                   Error *error) {
+    // Given a smaller picture than the block, WebP's decoder leaves the rest as it was, and says nothing.
+    static const uint8_t mark[] = {0x9E, 0x37, 0x79, 0xB9, 0x7F, 0x4A, 0x7C, 0x15, 0xF3, 0x9C, 0xC0, 0x60};
+    const size_t bytes = (size_t)block_bytes(block), marked = (size_t)least_of(bytes, sizeof mark);
+    const uint8_t *end = memcpy(into + bytes - marked, mark, marked);
     codec->complaint[0] = 0;
     const uint32_t strip = block->height < page->block_height;
     if (TIFFReadFromUserBuffer(codec->tiff, strip, packed->data, (tmsize_t)packed->size, into,
-                               (tmsize_t)block_bytes(block)) &&
-        !codec->complaint[0])
+                               (tmsize_t)bytes) &&
+        !codec->complaint[0] && (marked < sizeof mark || memcmp(end, mark, marked) != 0))
         return true;
     close_handle(codec); // its state is in doubt
     return FAIL(error, FAULT_INPUT, "its pixels cannot be decompressed: %s",

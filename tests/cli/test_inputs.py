@@ -322,6 +322,14 @@ def test_damage_to_deflate_data_is_never_missed(program):
     assert len(done.stdout.splitlines()) <= 1 and "Deflate data is damaged" in done.stderr
 
 
+def test_a_picture_that_does_not_fill_its_page_is_refused(program):
+    name = program.write_tiff(np.full((HEIGHT, WIDTH, 3), 9, "u1"), photometric="rgb", compression="webp")
+    with tifffile.TiffFile(program.folder / name, mode="r+") as file:
+        file.pages[0].tags["ImageWidth"].overwrite(WIDTH + 20)
+    message = program.run(name, status=1).stderr
+    assert "cannot be decompressed" in message or "not one that this build reads" in message
+
+
 def test_directories_in_a_circle_give_each_frame_once(program):
     frames, builder = samples.noise(5), samples.Builder()
     offsets = [builder.page([frame.tobytes()]) for frame in frames]

@@ -62,6 +62,11 @@ def length_figures(frames: int, cores: int) -> tuple[str, ...]:
     return tuple(f"{backend}, {job_name(frames, cores)}" for backend in BACKENDS)
 
 
+def kernel_seconds(report: Any) -> float:
+    """Gives the GPU's time in a report, less its copies and waits."""
+    return sum(s["gpu_s"] or 0 for s in report["stages"] if s["name"] not in ("HtoD", "DtoH", "queued"))
+
+
 def run(*words: object, **options: Any) -> str:
     command = [str(word) for word in words]
     done = subprocess.run(command, capture_output=True, text=True, timeout=TIME_LIMIT_S, **options)

@@ -9,12 +9,11 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from lab import run
+from lab import kernel_seconds, run
 from presentation import duration
 from workload import BATCH, SIDE
 
 PASSES = 16  # over one batch of frames
-COPIES = {"HtoD", "DtoH"}
 
 # The options for `synth`, and those for measuring.
 SCENES = {
@@ -50,8 +49,7 @@ def run_seconds(program: Path, stack: Path, options: list[str], with_gpu: bool) 
         # On one stream no kernel waits for another.
         for alone in [f"--batch={BATCH}", "--streams=1", "--threads=1"], []:
             reports.append(report_of(program, stack, *options, "--backend=cuda", *alone))
-        kernels = sum(stage["gpu_s"] or 0 for stage in reports[1]["stages"] if stage["name"] not in COPIES)
-        seconds += [kernels, reports[2]["wall_s"]]
+        seconds += [kernel_seconds(reports[1]), reports[2]["wall_s"]]
     if len({report["result_checksum"] for report in reports}) > 1:
         raise ValueError("the results differ")
     return seconds

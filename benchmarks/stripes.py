@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import tifffile
-from lab import run
+from lab import kernel_seconds, run
 from presentation import duration
 from scipy import ndimage
 from stripe_scenes import COLUMNS, ROWS, SIGMA, render
@@ -61,8 +61,7 @@ def ours(program: Path, frame: Array, backend: str) -> tuple[float, Array]:
         alone = "--threads=1", "--streams=1", f"--batch={count}", f"--backend={backend}"
         run(program, *[stack] * 3, "--scene=stripe", "-o", results, "--report", report, *alone)
         times, records = json.loads(report.read_bytes()), np.load(results)[:SIDE]
-    kernels = sum(stage["gpu_s"] or 0 for stage in times["stages"] if stage["name"] not in ("HtoD", "DtoH"))
-    seconds = kernels if backend == "cuda" else times["cpu_s"]
+    seconds = kernel_seconds(times) if backend == "cuda" else times["cpu_s"]
     return seconds / times["frames"], np.where(np.isin(records["status"], TRUSTED), records["center"], np.nan)
 
 

@@ -155,7 +155,10 @@ static void on_cuda(void **state) {
         print_message("%s\n", error.message);
         skip();
     }
+    // Without one pipeline that stays, each case would wait for a new context.
+    Pipeline *keeps_context = create_with((const char *const[]){"backend", "cuda", NULL});
     check_all("cuda", "auto");
+    pipeline_destroy(keeps_context);
 }
 
 static void write_correction(char *path, int least, int most) {

@@ -30,7 +30,7 @@ ALSO_ALLOWED = {
     "io/*": ["kernels/frame.h", "kernels/record.h"],
     "instrumentation/*": ["kernels/cuda/device.cuh"],
     "kernels/lanes.h": ["kernels/cpu/lanes_avx2.h", "kernels/cuda/lanes.cuh"],
-    "kernels/fit/candidates.h": ["kernels/cuda/team.cuh"],
+    "kernels/team.h": ["kernels/cuda/team.cuh"],
     "kernels/cuda/device.cuh": ["tests/stand_in/device.h"],
 }
 # The first folder may include only these files of the second.

@@ -39,9 +39,10 @@ INLINE float lanes_partner(float value, int bits) {
 }
 
 // These go before loops. A GPU waits longer for the fit's instructions than for its data, so there only the
-// hottest loop is unrolled.
+// hottest loop is unrolled. Outside the fit, so are light loops that would else wait for each load.
 #define ROLLED
 #define HOT_LOOP
+#define LIGHT_LOOP
 
 #define LANE_GREATER greater
 #define LANE_LESSER lesser
@@ -51,6 +52,9 @@ INLINE float lanes_partner(float value, int bits) {
 // A few loops over single samples have a vector version for the CPU. A GPU's threads share the plain loop
 // already, and the other would spill more registers.
 enum { TAKES_WHOLE_VECTORS = LANE_STEP == 1 };
+
+// In a long row, the threads take several steps of a walk at once.
+enum { SHARES_WALKS = (int)LANE_STEP == (int)LANES };
 
 #if defined(FOR_AVX2) || defined(FOR_AVX512)
 #include "kernels/cpu/lanes_avx2.h"

@@ -118,6 +118,7 @@ typedef struct {
     LineList list;
     const Candidate *candidates;
     const PathLinks *links;
+    int32_t *taken; // a counter for for_each_of, zeroed beforehand
 } ChosenFitArguments;
 
 typedef struct {
@@ -130,12 +131,20 @@ typedef struct {
     Range *focus; // the samples that a line's peaks were fitted in; empty for the try at its maximum
 } StagedFitArguments;
 
-enum { MOST_SETTLE_THREADS = 512 };
+// One thread for each pooled row.
+enum { SETTLE_THREADS = POOLED_ROWS };
+
+typedef struct {
+    ComparedRows compared;
+    PooledRows pooled;
+} NoiseSamples;
 
 typedef struct {
     FitCommon common;
-    Record *settled;  // the common records, or the batch's own in host memory
-    FrameNoise *laws; // for each frame
+    int parts;             // blocks for each frame
+    NoiseSamples *samples; // for each frame
+    FrameNoise *laws;      // likewise
+    Record *settled;       // the common records, or the batch's own in host memory
 } SettleArguments;
 
 typedef struct {
@@ -146,7 +155,7 @@ typedef struct {
     FitExtras *extras;
 } RefineArguments;
 
-// The frames of `to` follow each other without gaps.
+// The rows of `to` have one pitch through all frames.
 typedef struct {
     Image from;
     void *to;
@@ -170,8 +179,10 @@ typedef struct {
     Extremes *extremes;
 } ImageArguments;
 
-// A group that fits chosen candidates needs four parts of this many floats: for the samples blurred along the
-// line, the denoised and the normalised ones, and the fit's work.
+// A group that fits chosen candidates needs CHOSEN_PARTS parts of this many floats: for the samples blurred
+// along the line, for the denoised ones, which are normalised in place, and for the fit's work.
+enum { CHOSEN_PARTS = 3 };
+
 ANYWHERE size_t chosen_part_floats(Blur across, int count) {
     return blurred_floats(across, count) + WORK_MARGIN;
 }

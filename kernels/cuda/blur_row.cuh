@@ -1,4 +1,4 @@
-// GsDenoise for a part of one row, by any number of threads. Each takes four neighbouring samples at a time.
+// GsDenoise for a part of one row, by any number of threads.
 #pragma once
 
 #include "kernels/cuda/arguments.h"
@@ -16,81 +16,96 @@ INLINE void store_quad(float *to, const Quad &quad) {
     *(float4 *)to = make_float4(quad.at[0], quad.at[1], quad.at[2], quad.at[3]);
 }
 
-// Adding and taking away 2^23 converts a small whole number at full speed.
-INLINE float whole_to_float(uint32_t whole) {
-    return float_from_bits(whole | 0x4B000000U) - 0x1p23F;
-}
-
-NOINLINE float4 load_one_by_one(const char *row, SampleType type, int x, int width) {
-    const bool is_inside = x >= 0 && x + QUAD <= width;
-    float at[QUAD];
-    UNROLL
-    for (int i = 0; i < QUAD; i++)
-        at[i] = gray_sample(row, type, is_inside ? x + i : mirrored(x + i, width));
-    return make_float4(at[0], at[1], at[2], at[3]);
-}
-
-template <SampleType TYPE, bool IS_VECTOR> INLINE Quad load_quad(const char *row, int x, int width) {
-    Quad quad;
-    if (!IS_VECTOR) {
-        quad = quad_of(load_one_by_one(row, TYPE, x, width));
-    } else if (TYPE == SAMPLE_U8) {
-        const uint32_t four = load_constant((const uint32_t *)(row + x));
+// Reads one sample, or four from an aligned address, and leaves them unconverted.
+template <typename Sample, int COUNT> INLINE Quad load_samples(const char *from) {
+    Quad quad = {};
+    if (COUNT == 1) {
+        quad.at[0] = unconverted(load_constant((const Sample *)from));
+    } else if (sizeof(Sample) == 1) {
+        const uint32_t four = load_constant((const uint32_t *)from);
         UNROLL
         for (int i = 0; i < QUAD; i++)
-            quad.at[i] = float_from_bits(permute_bytes(four, 0x4B000000U, 0x7440 + i)) - 0x1p23F;
-    } else if (TYPE == SAMPLE_U16) {
-        const uint2 pairs = load_constant((const uint2 *)row + x / QUAD);
-        quad = {{whole_to_float(pairs.x & 0xFFFF), whole_to_float(pairs.x >> 16),
-                 whole_to_float(pairs.y & 0xFFFF), whole_to_float(pairs.y >> 16)}};
+            quad.at[i] = float_from_bits(permute_bytes(four, 0, 0x4440 + i));
+    } else if (sizeof(Sample) == 2) {
+        const uint2 pairs = load_constant((const uint2 *)from);
+        quad = {{unconverted((uint16_t)pairs.x), unconverted((uint16_t)(pairs.x >> 16)),
+                 unconverted((uint16_t)pairs.y), unconverted((uint16_t)(pairs.y >> 16))}};
     } else {
-        quad = quad_of(load_constant((const float4 *)row + x / QUAD));
-        UNROLL
-        for (float &value : quad.at)
-            value = finite_or_nan(value);
+        quad = quad_of(load_constant((const float4 *)from));
     }
+    UNROLL
+    for (int i = 0; i < COUNT && sizeof(Sample) == sizeof(float); i++)
+        quad.at[i] = finite_or_nan(quad.at[i]);
     return quad;
 }
 
-// `top` grows to the greatest of the row's own samples.
-template <SampleType TYPE, bool IS_VECTOR>
-INLINE Quad blur_quad_along(const BlurSource &source, const char *frame, int x, int y, float &top) {
-    const Image &gray = source.gray;
-    const Quad centre = load_quad<TYPE, IS_VECTOR>(frame + y * gray.row_pitch, x, gray.width);
-    const bool is_inside = y >= source.along.radius && y + source.along.radius < gray.height;
-    Quad sum;
-    UNROLL
-    for (int i = 0; i < QUAD; i++) {
-        sum.at[i] = load_constant(source.along.taps) * centre.at[i];
-        top = fmaxf(top, centre.at[i]);
-    }
-    UNROLL_TWICE
-    for (int k = 1; k <= source.along.radius; k++) {
-        const int above = is_inside ? y - k : mirrored(y - k, gray.height);
-        const int below = is_inside ? y + k : mirrored(y + k, gray.height);
-        const Quad before = load_quad<TYPE, IS_VECTOR>(frame + above * gray.row_pitch, x, gray.width);
-        const Quad after = load_quad<TYPE, IS_VECTOR>(frame + below * gray.row_pitch, x, gray.width);
-        const float tap = load_constant(source.along.taps + k);
+// `address(k)` is that of the samples k rows away. `top` grows to the greatest of the row's own, unconverted.
+template <typename Sample, int COUNT, bool IS_UNROLLED, typename Address>
+INLINE Quad blur_samples_along(Blur along, Address address, float &top) {
+    constexpr bool is_float = sizeof(Sample) == sizeof(float);
+    const auto tap_at = [&](int k) {
+        return load_constant(along.taps + k) * (is_float ? 1 : WHOLE_ALONG_SCALE);
+    };
+    const Quad centre = load_samples<Sample, COUNT>(address(0));
+    Quad sum = {};
+    const auto add_pair = [&](int k, const Quad &before, const Quad &after) {
+        const float tap = tap_at(k);
         UNROLL
-        for (int i = 0; i < QUAD; i++)
-            sum.at[i] = TYPE == SAMPLE_F32
+        for (int i = 0; i < COUNT; i++)
+            sum.at[i] = is_float
                             ? blur_step_over_gaps(sum.at[i], tap, before.at[i], after.at[i], centre.at[i])
                             : blur_step(sum.at[i], tap, before.at[i], after.at[i]);
+    };
+    UNROLL
+    for (int i = 0; i < COUNT; i++) {
+        sum.at[i] = tap_at(0) * centre.at[i];
+        top = fmaxf(top, centre.at[i]);
     }
+    int k = 1;
+    DO_NOT_UNROLL
+    for (; IS_UNROLLED && k + QUAD - 1 <= along.radius; k += QUAD) {
+        UNROLL
+        for (int i = k; i < k + QUAD; i++)
+            add_pair(i, load_samples<Sample, COUNT>(address(-i)), load_samples<Sample, COUNT>(address(i)));
+    }
+    DO_NOT_UNROLL
+    for (; k <= along.radius; k++)
+        add_pair(k, load_samples<Sample, COUNT>(address(-k)), load_samples<Sample, COUNT>(address(k)));
+    UNROLL
+    for (int i = 0; i < COUNT && !is_float; i++)
+        sum.at[i] *= WHOLE_ACROSS_SCALE;
     return sum;
 }
 
-template <SampleType TYPE>
-INLINE float blur_quads_along(const BlurSource &source, int frame, int y, Range range, int thread,
+// Aligned samples away from the frame's borders go four at a time, and the rest singly.
+template <typename Sample>
+INLINE float blur_range_along(const BlurSource &source, int frame, int y, Range range, int thread,
                               int threads, float *to) {
-    const char *pixels = (const char *)image_row(&source.gray, frame, 0);
+    const Image &gray = source.gray;
+    const char *row = (const char *)image_row(&gray, frame, y);
+    const ptrdiff_t pitch = (ptrdiff_t)gray.row_pitch;
+    const bool is_inside = y >= source.along.radius && y + source.along.radius < gray.height;
+    const int first_quad = greater_int(range.first, 0),
+              end_of_quads = lesser_int(whole_quads(range.end), gray.width / QUAD * QUAD);
+    const int in_quads = source.is_aligned && is_inside ? greater_int(end_of_quads - first_quad, 0) : 0;
     float top = 0;
     DO_NOT_UNROLL
-    for (int x = range.first + QUAD * thread; x < range.end; x += QUAD * threads)
-        store_quad(to + (x - range.first), source.is_aligned && x >= 0 && x + QUAD <= source.gray.width
-                                               ? blur_quad_along<TYPE, true>(source, pixels, x, y, top)
-                                               : blur_quad_along<TYPE, false>(source, pixels, x, y, top));
-    return top;
+    for (int x = first_quad + QUAD * thread; x < first_quad + in_quads; x += QUAD * threads) {
+        const char *own = row + x * sizeof(Sample);
+        store_quad(to + (x - range.first), blur_samples_along<Sample, QUAD, true>(
+                                               source.along, [&](int k) { return own + k * pitch; }, top));
+    }
+    DO_NOT_UNROLL
+    for (int i = range.first + thread; i + in_quads < range.end || i < first_quad; i += threads) {
+        const int x = i < first_quad ? i : i + in_quads;
+        const char *own = row + mirrored(x, gray.width) * sizeof(Sample);
+        const auto plain = [&](int k) { return own + k * pitch; };
+        const auto at_border = [&](int k) { return own + (mirrored(y + k, gray.height) - y) * pitch; };
+        to[x - range.first] = (is_inside ? blur_samples_along<Sample, 1, true>(source.along, plain, top)
+                                         : blur_samples_along<Sample, 1, false>(source.along, at_border, top))
+                                  .at[0];
+    }
+    return sizeof(Sample) == sizeof(float) ? top : (float)float_bits(top);
 }
 
 // `range` begins at a multiple of QUAD. Its first sample goes to to[whole_quads(source.across.radius)].
@@ -100,10 +115,10 @@ INLINE float blur_row_along(const BlurSource &source, int frame, int y, Range ra
     const int margin = whole_quads(source.across.radius);
     const Range wide = {range.first - margin, range.end + margin};
     return source.gray.type == SAMPLE_U8
-               ? blur_quads_along<SAMPLE_U8>(source, frame, y, wide, thread, threads, to)
+               ? blur_range_along<uint8_t>(source, frame, y, wide, thread, threads, to)
            : source.gray.type == SAMPLE_U16
-               ? blur_quads_along<SAMPLE_U16>(source, frame, y, wide, thread, threads, to)
-               : blur_quads_along<SAMPLE_F32>(source, frame, y, wide, thread, threads, to);
+               ? blur_range_along<uint16_t>(source, frame, y, wide, thread, threads, to)
+               : blur_range_along<float>(source, frame, y, wide, thread, threads, to);
 }
 
 INLINE void blur_row_across(const BlurSource &source, const float *blurred_along, int count, int thread,

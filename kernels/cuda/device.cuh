@@ -102,10 +102,22 @@ INLINE int warp_min(int value) {
 #endif
 }
 
+INLINE int warp_sum(int value) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+    return __reduce_add_sync(WHOLE_WARP, value);
+#else
+    for (int bits = WARP_SIZE / 2; bits > 0; bits /= 2)
+        value += warp_shuffle_xor(WHOLE_WARP, value, bits);
+    return value;
+#endif
+}
+
 #ifdef __CUDACC__
 #define DO_NOT_UNROLL _Pragma("unroll 1")
 #define UNROLL_TWICE _Pragma("unroll 2")
+#define UNROLL_FOUR_TIMES _Pragma("unroll 4")
 #else
 #define DO_NOT_UNROLL
 #define UNROLL_TWICE
+#define UNROLL_FOUR_TIMES
 #endif

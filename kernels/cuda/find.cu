@@ -5,7 +5,7 @@
 #include "kernels/fit/candidates.h"
 
 // The denoised row comes first in `memory`. The pyramid then takes the place of the row blurred along.
-INLINE void find_in_row(const FindArguments &args, int index, float *memory, Candidate *candidates) {
+INLINE Pyramid pyramid_of_row(const FindArguments &args, int index, float *memory) {
     const BlurSource &source = args.source;
     const int length = source.gray.width, frame = index / source.gray.height;
     float *rest = memory + whole_quads(length);
@@ -24,18 +24,25 @@ INLINE void find_in_row(const FindArguments &args, int index, float *memory, Can
                         memory);
     }
     team_sync();
-    find_candidates(&args.settings, memory, length, rest, candidates);
+    const Pyramid pyramid = pyramid_over(&args.settings, memory, length, rest);
+    build_pyramid(&pyramid);
+    return pyramid;
 }
 
 INLINE void find_in_rows(const FindArguments &args, float *memory) {
     __shared__ Candidate candidates[MOST_CANDIDATES];
     const int count = args.list.count ? *args.list.count : args.lines;
+    // The warps take turns at picking, since each belongs to one of the multiprocessor's schedulers.
+    int picker = (int)(blockIdx.x % (blockDim.x / WARP_SIZE)) * WARP_SIZE;
     for (int i = (int)blockIdx.x; i < count; i += (int)gridDim.x) {
         const int index = args.list.count ? args.list.lines[i] : i;
-        find_in_row(args, index, memory, candidates);
-        team_sync();
-        TEAM_LOOP(k, 0, args.settings.candidates)
-        args.candidates[(size_t)index * args.settings.candidates + k] = candidates[k];
+        const Pyramid pyramid = pyramid_of_row(args, index, memory);
+        if (team_first() - crew_first() == picker) {
+            pick_candidates(&pyramid, candidates);
+            CREW_LOOP(k, 0, args.settings.candidates)
+            args.candidates[(size_t)index * args.settings.candidates + k] = candidates[k];
+        }
+        picker = picker + WARP_SIZE < TEAM_STEP ? picker + WARP_SIZE : 0;
         team_sync();
     }
 }

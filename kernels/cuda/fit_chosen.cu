@@ -22,8 +22,8 @@ INLINE void blur_range(void *context, Range range, Line *line) {
     float *memory = part <= SHARED_PART ? row.shared : group_scratch(row.args.common);
     line->blurred_along = memory + whole_quads(source.across.radius);
     line->denoised = memory + part;
-    line->normalized = memory + 2 * part;
-    line->work = memory + 3 * part;
+    line->normalized = line->denoised + (range.first - line->known.first);
+    line->work = memory + 2 * part;
     lanes_sync();
     blur_row_along(source, row.frame, row.y, line->known, lane_first(), LANE_STEP, memory);
     lanes_sync();
@@ -32,10 +32,10 @@ INLINE void blur_range(void *context, Range range, Line *line) {
 }
 
 template <bool HAS_NEIGHBOURS> INLINE void fit_listed(const ChosenFitArguments &args) {
-    __shared__ __align__(16) float shared[FIT_THREADS / LANE_STEP][4 * SHARED_PART + LANE_STEP];
+    __shared__ __align__(16) float shared[FIT_THREADS / LANE_STEP][CHOSEN_PARTS * SHARED_PART + LANE_STEP];
     const FitCommon &common = args.common;
     const FitSettings settings = common.settings;
-    for_each_of(common, args.list.count ? *args.list.count : common.lines, [&](int i) {
+    for_each_of(common, args.list.count ? *args.list.count : common.lines, args.taken, [&](int i) {
         const int index = args.list.count ? args.list.lines[i] : i;
         RowToBlur row = {args, index / settings.lines, index % settings.lines,
                          shared[threadIdx.x / LANE_STEP]};
@@ -46,9 +46,10 @@ template <bool HAS_NEIGHBOURS> INLINE void fit_listed(const ChosenFitArguments &
             chosen_candidates(&settings, args.candidates + (size_t)index * settings.search.candidates,
                               args.links + index, records, &line, &count);
         Peak own;
-        Peak *peaks = HAS_NEIGHBOURS ? (Peak *)(group_scratch(common) +
-                                                4 * chosen_part_floats(args.source.across, settings.length))
-                                     : &own;
+        Peak *peaks = HAS_NEIGHBOURS
+                          ? (Peak *)(group_scratch(common) +
+                                     CHOSEN_PARTS * chosen_part_floats(args.source.across, settings.length))
+                          : &own;
         line = fit_chosen(&settings, HAS_NEIGHBOURS, line, chosen, count, blur_range, &row, peaks);
         if (HAS_NEIGHBOURS) {
             evaluate_line(&settings, &line, peaks, common.first_frame + row.frame, row.y, records);

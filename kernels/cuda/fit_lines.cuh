@@ -9,13 +9,22 @@ INLINE int group_index() {
 }
 
 // A block takes neighbouring lines together. They take much the same way through the fit, so its threads
-// share the instructions that they fetch.
-template <typename Work> INLINE void for_each_of(const FitCommon &common, int count, Work work) {
+// share the instructions that they fetch. With a zeroed counter in `taken`, each block takes the next lines
+// when it is free; that pays where lines differ much in cost.
+template <typename Work>
+INLINE void for_each_of(const FitCommon &common, int count, int32_t *taken, Work work) {
+    // There are two, so that one is written while the other may still be read.
+    __shared__ int next[2];
     const int own = (int)(threadIdx.x / LANE_STEP);
-    for (int first = group_index() - own; first < count; first += common.groups) {
-        if (group_index() < common.groups && first + own < count)
+    int first = group_index() - own;
+    const int groups = lesser_int(common.groups - first, FIT_THREADS / LANE_STEP);
+    for (int turn = 0; first < count; turn = 1 - turn) {
+        if (own < groups && first + own < count)
             work(first + own);
+        if (threadIdx.x == 0)
+            next[turn] = common.groups + (taken ? atomic_add(taken, groups) : first);
         __syncthreads();
+        first = next[turn];
     }
 }
 

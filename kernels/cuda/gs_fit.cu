@@ -51,7 +51,7 @@ INLINE Range fit_staged_line(const StagedFitArguments &args, const FitSettings *
 
 KERNEL(GsFit, StagedFitArguments, FIT_THREADS, LONG_FIT_BLOCKS) {
     const FitSettings settings = args.common.settings;
-    for_each_of(args.common, args.common.lines, [&](int index) {
+    for_each_of(args.common, args.common.lines, nullptr, [&](int index) {
         const Range focus = fit_staged_line(args, &settings, index);
         if (lane_first() == 0)
             args.focus[index] = focus;
@@ -60,7 +60,7 @@ KERNEL(GsFit, StagedFitArguments, FIT_THREADS, LONG_FIT_BLOCKS) {
 
 KERNEL(EvaluateError, StagedFitArguments, FIT_THREADS, LONG_FIT_BLOCKS) {
     const FitSettings &settings = args.common.settings;
-    for_each_of(args.common, args.common.lines, [&](int index) {
+    for_each_of(args.common, args.common.lines, nullptr, [&](int index) {
         const Line line = fitted_line(args, index);
         const Peak *peaks = args.peaks + (size_t)index * settings.capacity;
         Record *records = args.common.records + (size_t)index * settings.peaks;

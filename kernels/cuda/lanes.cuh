@@ -8,10 +8,12 @@
 enum { LANE_STEP = LONG_ROW_THREADS };
 #define ROLLED DO_NOT_UNROLL
 #define HOT_LOOP UNROLL_TWICE
+#define LIGHT_LOOP UNROLL_FOUR_TIMES
 #else
 enum { LANE_STEP = SHORT_ROW_THREADS };
 #define ROLLED
 #define HOT_LOOP
+#define LIGHT_LOOP
 #endif
 
 INLINE int lane_first() {

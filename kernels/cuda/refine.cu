@@ -7,7 +7,7 @@
 KERNEL(refine, RefineArguments, FIT_THREADS, LONG_FIT_BLOCKS) {
     const FitCommon &common = args.common;
     const FitSettings settings = common.settings;
-    for_each_of(common, common.lines, [&](int index) {
+    for_each_of(common, common.lines, nullptr, [&](int index) {
         const int frame = index / settings.lines, y = index % settings.lines;
         Refining refining = {&settings,
                              bare_line(common, frame, y),

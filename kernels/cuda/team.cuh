@@ -1,9 +1,11 @@
-// A block's threads share one row. Included by kernels/fit/candidates.h.
+// The GPU's version of team.h, which includes it and says what each operation does.
 #pragma once
 
-#include "kernels/cuda/device.cuh"
+#include "kernels/cuda/samples.cuh"
 
 #define TEAM_STEP ((int)blockDim.x)
+
+constexpr int CREW_STEP = WARP_SIZE;
 
 INLINE int team_first() {
     return (int)threadIdx.x;
@@ -13,16 +15,23 @@ INLINE void team_sync() {
     __syncthreads();
 }
 
-INLINE int team_greatest(int value) {
-    __shared__ int of_warps[WARP_SIZE];
-    value = warp_max(value);
-    if (TEAM_STEP == WARP_SIZE)
-        return value;
-    team_sync();
-    if (threadIdx.x % WARP_SIZE == 0)
-        of_warps[threadIdx.x / WARP_SIZE] = value;
-    team_sync();
-    for (int warp = 0; warp < TEAM_STEP / WARP_SIZE; warp++)
-        value = greater_int(value, of_warps[warp]);
-    return value;
+INLINE int crew_first() {
+    return (int)(threadIdx.x % WARP_SIZE);
+}
+
+INLINE void crew_sync() {
+    warp_sync(WHOLE_WARP);
+}
+
+INLINE int crew_greatest(int value) {
+    return warp_max(value);
+}
+
+INLINE int crew_sum(int value) {
+    return warp_sum(value);
+}
+
+INLINE int crew_place_of_greatest(float value, int place) {
+    const int key = ordered_key(value);
+    return warp_min(key == warp_max(key) ? place : INT32_MAX);
 }

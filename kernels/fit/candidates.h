@@ -3,26 +3,12 @@
 // Level l of a pyramid holds the means of 2^l samples. An element's score is its height above the higher of
 // the two that lie RIDGE_STEPS elements away, so that an edge or a ramp scores nothing. The levels up to
 // FINE_LEVEL share one score for each element of that level. No sum depends on who computes it, so a GPU
-// block shares out the same loops that a CPU's compiler vectorises.
+// block shares out the same loops that a CPU's compiler vectorises. The team builds the pyramid, and one crew
+// picks from it.
 #pragma once
 
 #include "kernels/fit/line.h"
-
-#ifdef __cplusplus
-#include "kernels/cuda/team.cuh"
-#else
-enum { TEAM_STEP = 1 };
-INLINE int team_first(void) {
-    return 0;
-}
-INLINE void team_sync(void) {}
-INLINE int team_greatest(int value) {
-    return value;
-}
-#endif
-
-// NOLINTNEXTLINE(bugprone-macro-parentheses): `i` is declared
-#define TEAM_LOOP(i, first, end) ROLLED for (int i = (first) + team_first(); i < (end); i += TEAM_STEP)
+#include "kernels/team.h"
 
 typedef struct {
     const SearchSettings *settings;
@@ -31,6 +17,14 @@ typedef struct {
     float *levels;   // from level 1 on
     int32_t *scores; // from FINE_LEVEL on; the bits of a float that is not negative are in its order
 } Pyramid;
+
+// `memory` holds search_floats.
+INLINE Pyramid pyramid_over(const SearchSettings *settings, const float *row, int length, float *memory) {
+    Pyramid pyramid = {settings, row, length, NULL, NULL};
+    pyramid.levels = memory;
+    pyramid.scores = (int32_t *)(void *)(memory + level_floats(settings, length));
+    return pyramid;
+}
 
 INLINE int level_count(const Pyramid *pyramid, int level) {
     return (pyramid->length + (1 << level) - 1) >> level;
@@ -58,11 +52,13 @@ INLINE void halve(const float *RESTRICT from, int count, bool may_have_gaps, flo
     } else {
         TEAM_LOOP(i, 0, pairs) to[i] = 0.5F * (from[2 * i] + from[2 * i + 1]);
     }
-    const float before = mean_of_numbers(from[0], from[lesser_int(1, count - 1)]);
-    const float after = mean_of_numbers(from[2 * last], from[count - 1]);
-    TEAM_LOOP(i, 0, LEVEL_PADDING) {
-        to[-1 - i] = before;
-        to[pairs + i] = after;
+    if (team_first() < LEVEL_PADDING) {
+        const float before = mean_of_numbers(from[0], from[lesser_int(1, count - 1)]);
+        const float after = mean_of_numbers(from[2 * last], from[count - 1]);
+        TEAM_LOOP(i, 0, LEVEL_PADDING) {
+            to[-1 - i] = before;
+            to[pairs + i] = after;
+        }
     }
     team_sync();
 }
@@ -137,8 +133,10 @@ INLINE float best_score(const Pyramid *pyramid, int *place) {
     const int32_t *scores = pyramid->scores;
     const int low_bits = (2 << ((float_bits((float)count) >> 23) - 127)) - 1;
     int best = 0;
-    TEAM_LOOP(i, 0, count) best = greater_int((scores[i] | low_bits) - i, best);
-    best = team_greatest(best);
+    LIGHT_LOOP
+    for (int i = crew_first(); i < count; i += CREW_STEP)
+        best = greater_int((scores[i] | low_bits) - i, best);
+    best = crew_greatest(best);
     *place = ~best & low_bits;
     return float_from_bits((uint32_t)(best & ~low_bits));
 }
@@ -148,12 +146,11 @@ INLINE float best_score(const Pyramid *pyramid, int *place) {
 INLINE int highest_among(const float *values, int length, int first, int count) {
     int top = lesser_int(greater_int(first + count / 2, 0), length - 1);
     float highest = -INFINITY;
-    ROLLED
-    for (int i = greater_int(first, 0); i < lesser_int(first + count, length); i++) {
+    CREW_LOOP(i, greater_int(first, 0), lesser_int(first + count, length)) {
         top = values[i] > highest ? i : top;
         highest = greater(values[i], highest);
     }
-    return top;
+    return crew_place_of_greatest(highest, top);
 }
 
 // Follows an element down the pyramid to the sample at its top.
@@ -193,13 +190,11 @@ INLINE bool looks_like_sheet(const Pyramid *pyramid, int level, int top) {
     const float *values = level_at(pyramid, finer), *own = level_at(pyramid, level) + (top >> level);
     const float ground = greater(own[-RIDGE_STEPS], own[RIDGE_STEPS]), height = values[middle] - ground;
     int upper = 0, lower = 0;
-    ROLLED
-    for (int i = greater_int(middle - 8 * RIDGE_STEPS, 0); i < lesser_int(middle + 8 * RIDGE_STEPS, count);
-         i++) {
+    CREW_LOOP(i, greater_int(middle - 8 * RIDGE_STEPS, 0), lesser_int(middle + 8 * RIDGE_STEPS, count)) {
         upper += values[i] > fused(0.75F, height, ground);
         lower += values[i] > fused(0.25F, height, ground);
     }
-    return (float)upper > SHEET_WIDTH_RATIO * (float)lower;
+    return (float)crew_sum(upper) > SHEET_WIDTH_RATIO * (float)crew_sum(lower);
 }
 
 // A line on a sheet or on a blob is what is meant, although the thing beneath it may be higher.
@@ -209,15 +204,20 @@ INLINE bool narrow_to_line(const Pyramid *pyramid, int level, Candidate *candida
                                       (candidate->top >> finer) - reach, 2 * reach + 1);
     const int top = finer < FINE_LEVEL ? highest_among(pyramid->row, pyramid->length, 2 * element - 1, 4)
                                        : top_below(pyramid, finer, element);
-    ROLLED
-    for (int distance = FINE_DISTANCE / 2; 2 * distance < candidate->distance; distance *= 2)
-        if (height_on_plateau(pyramid, top, distance) > LEAST_SHARE_ON_PLATEAU * candidate->score &&
-            !looks_like_spike(pyramid, top, 0)) {
-            candidate->top = top;
-            candidate->distance = greater_int(distance, FINE_DISTANCE);
-            return true;
+    int nearest = INT32_MAX;
+    CREW_LOOP(doublings, 0, level - FINE_LEVEL) {
+        const int distance = FINE_DISTANCE / 2 << doublings;
+        if (height_on_plateau(pyramid, top, distance) > LEAST_SHARE_ON_PLATEAU * candidate->score) {
+            nearest = distance;
+            break;
         }
-    return false;
+    }
+    nearest = -crew_greatest(-nearest);
+    if (nearest == INT32_MAX || looks_like_spike(pyramid, top, 0))
+        return false;
+    candidate->top = top;
+    candidate->distance = greater_int(nearest, FINE_DISTANCE);
+    return true;
 }
 
 INLINE Candidate describe_candidate(const Pyramid *pyramid, int level, int element, float score) {
@@ -231,21 +231,33 @@ INLINE Candidate describe_candidate(const Pyramid *pyramid, int level, int eleme
     return candidate;
 }
 
+INLINE Range elements_around(const Pyramid *pyramid, int level, int position, int reach) {
+    const Range range = {greater_int((position >> level) - reach, 0),
+                         lesser_int((position >> level) + reach + 1, level_count(pyramid, level))};
+    return range;
+}
+
 // Clears the scores that the same thing has at other places and levels.
 INLINE void clear_around(const Pyramid *pyramid, int own_level, int element) {
     const bool keeps_close = pyramid->settings->first_level == 0;
     const int middle = (element << own_level) + (1 << own_level) / 2;
-    team_sync();
+    crew_sync();
     ROLLED
-    for (int level = keeps_close ? own_level : FINE_LEVEL; level <= pyramid->settings->last_level; level++) {
-        const int reach = keeps_close && level == FINE_LEVEL ? 0
-                          : level >= own_level               ? 1
-                                                             : 3 << (own_level - level - 1);
+    for (int level = keeps_close ? own_level : FINE_LEVEL; level < own_level; level++) {
+        const Range range = elements_around(pyramid, level, middle, 3 << (own_level - level - 1));
         int32_t *scores = pyramid->scores + scores_before(pyramid, level);
-        const int end = lesser_int((middle >> level) + reach + 1, level_count(pyramid, level));
-        TEAM_LOOP(i, greater_int((middle >> level) - reach, 0), end) scores[i] = 0;
+        CREW_LOOP(i, range.first, range.end) scores[i] = 0;
     }
-    team_sync();
+    CREW_LOOP(level, own_level, pyramid->settings->last_level + 1) {
+        const Range range =
+            elements_around(pyramid, level, middle, keeps_close && level == FINE_LEVEL ? 0 : 1);
+        int32_t *scores = pyramid->scores + scores_before(pyramid, level);
+        UNROLL
+        for (int i = 0; i < 3; i++)
+            if (range.first + i < range.end)
+                scores[range.first + i] = 0;
+    }
+    crew_sync();
 }
 
 // Puts `candidate` among the `count` that are in the order of falling score, unless its top is there already.
@@ -257,14 +269,14 @@ INLINE int insert_candidate(Candidate *candidates, int count, int most, Candidat
             return count;
         place += candidates[i].score >= candidate.score;
     }
-    team_sync();
-    if (team_first() == 0 && place < most) {
+    crew_sync();
+    if (crew_first() == 0 && place < most) {
         ROLLED
         for (int i = lesser_int(count, most - 1); i > place; i--)
             candidates[i] = candidates[i - 1];
         candidates[place] = candidate;
     }
-    team_sync();
+    crew_sync();
     return lesser_int(count + 1, most);
 }
 
@@ -283,41 +295,37 @@ INLINE Candidate candidate_at_border(const Pyramid *pyramid, int direction) {
     return candidate;
 }
 
-// Fills all settings->candidates places; those that are left over get a score of 0. `memory` holds
-// search_floats.
-INLINE void find_candidates(const SearchSettings *settings, const float *row, int length, float *memory,
-                            Candidate *candidates) {
-    Pyramid pyramid = {settings, row, length, NULL, NULL};
-    pyramid.levels = memory;
-    pyramid.scores = (int32_t *)(void *)(memory + level_floats(settings, length));
-    build_pyramid(&pyramid);
+// Fills all settings->candidates places; those that are left over get a score of 0.
+INLINE void pick_candidates(const Pyramid *pyramid, Candidate *candidates) {
+    const SearchSettings *settings = pyramid->settings;
     const int most = settings->candidates;
     int count = 0;
     ROLLED
     for (int round = 0; round < ROUNDS_PER_CANDIDATE * most; round++) {
         int place = 0, level = FINE_LEVEL;
-        const float score = best_score(&pyramid, &place);
+        const float score = best_score(pyramid, &place);
         if (!(score > (count == most ? candidates[most - 1].score
                        : count       ? settings->least_share * candidates[0].score
                                      : 0)))
             break;
         ROLLED
-        while (place >= scores_before(&pyramid, level + 1))
+        while (place >= scores_before(pyramid, level + 1))
             level++;
-        const int element = place - scores_before(&pyramid, level);
-        const Candidate candidate = describe_candidate(&pyramid, level, element, score);
-        clear_around(&pyramid, level, element);
-        if (settings->first_level > 0 || is_local_maximum(&pyramid, candidate.top))
+        const int element = place - scores_before(pyramid, level);
+        const Candidate candidate = describe_candidate(pyramid, level, element, score);
+        clear_around(pyramid, level, element);
+        if (settings->first_level > 0 || is_local_maximum(pyramid, candidate.top))
             count = insert_candidate(candidates, count, most, candidate);
     }
     ROLLED
     for (int direction = -1; direction <= 1 && settings->keeps_cut_peaks; direction += 2) {
-        const Candidate candidate = candidate_at_border(&pyramid, direction);
+        const Candidate candidate = candidate_at_border(pyramid, direction);
         if (candidate.score > (count ? settings->least_share * candidates[0].score : 0) &&
-            is_local_maximum(&pyramid, candidate.top))
+            is_local_maximum(pyramid, candidate.top))
             count = insert_candidate(candidates, count, most, candidate);
     }
     const Candidate none = {0, 0, 0};
-    team_sync();
-    TEAM_LOOP(i, count, most) candidates[i] = none;
+    crew_sync();
+    CREW_LOOP(i, count, most) candidates[i] = none;
+    crew_sync();
 }

@@ -12,6 +12,7 @@ INLINE Range samples_for(const FitSettings *settings, const Line *line, Candidat
 }
 
 // Narrows the line to `range`, and normalises that into `room`, so that nothing further away has any effect.
+// `room` may be where those denoised samples are.
 INLINE Line focused_line(Line line, Range range, float *room) {
     const int count = range_count(range);
     line.denoised += range.first - line.known.first;

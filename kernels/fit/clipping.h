@@ -94,15 +94,18 @@ INLINE bool has_one_cliff(const FitSettings *settings, const Line *line, const O
 // before `end`.
 INLINE int next_jump(const FitSettings *settings, const Line *line, int x, int end, int direction,
                      float change) {
-    float value = normalized_gray(settings, line, x);
     ROLLED
-    for (; x != end; x += direction) {
-        const float next = normalized_gray(settings, line, x + direction);
-        if ((next - value) / change >= 1)
-            break;
-        value = next;
+    for (; (end - x) * direction > 0; x += direction * LANE_STEP) {
+        const int own = x + direction * lane_first();
+        const bool jumps = (end - own) * direction > 0 && (normalized_gray(settings, line, own + direction) -
+                                                           normalized_gray(settings, line, own)) /
+                                                                  change >=
+                                                              1;
+        const unsigned votes = lanes_votes(jumps);
+        if (votes)
+            return x + direction * lowest_bit(votes);
     }
-    return x;
+    return end;
 }
 
 INLINE float greatest_jump_by_vectors(const FitSettings *settings, const Line *line, Range range) {

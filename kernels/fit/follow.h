@@ -15,8 +15,9 @@ typedef struct {
 } PathEnds;
 
 // For each state of a row, the state of the row before on the best path to it, and what kind of move that is.
-typedef struct {
+typedef union {
     uint8_t from[LANES];
+    uint64_t all;
 } PathLinks;
 
 enum { STATE_BITS = 7, IS_FREE_MOVE = 8, IS_NEAR_MOVE = 16 };
@@ -89,9 +90,19 @@ INLINE void extend_path(const PathEnds *before, int state, Candidate candidate, 
 INLINE void trace_back(PathLinks *links, int lines, int state) {
     uint32_t free_moves = 0; // one bit for each of the latest rows
     int free_count = 0, stretch = 0, steady_from = lines;
+    // A row's links are one load, which waits neither for `state` nor for the rows after it.
+    enum { AHEAD = 4 };
+    uint64_t coming[AHEAD];
+    UNROLL
+    for (int i = 0; i < AHEAD; i++)
+        coming[i] = links[greater_int(lines - 1 - i, 0)].all;
+    LIGHT_LOOP
     for (int y = lines - 1; y >= 0; y--) {
-        uint64_t all;
-        memcpy(&all, &links[y], sizeof all); // one load that does not wait for `state`
+        const uint64_t all = coming[0];
+        UNROLL
+        for (int i = 1; i < AHEAD; i++)
+            coming[i - 1] = coming[i];
+        coming[AHEAD - 1] = links[greater_int(y - AHEAD, 0)].all;
         links[y].from[LINK_CHOICE] = (uint8_t)state;
         links[y].from[LINK_IS_STEADY] = false;
         if (free_count >= LEAST_FREE_MOVES) {
@@ -108,6 +119,15 @@ INLINE void trace_back(PathLinks *links, int lines, int state) {
     }
 }
 
+enum { OWN_STATES = (PATH_STATES + LANE_STEP - 1) / LANE_STEP };
+
+INLINE void load_candidates(const Candidate *candidates, int y, Candidate own[OWN_STATES]) {
+    UNROLL
+    for (int i = 0; i < OWN_STATES; i++)
+        own[i] = candidates[(size_t)y * FOLLOWED_CANDIDATES +
+                            lesser_int(lane_first() + i * LANE_STEP, NO_CANDIDATE - 1)];
+}
+
 // Writes each row's choice, which may be NO_CANDIDATE, to its links. `ends` has two elements.
 INLINE void follow_line(const Candidate *candidates, int lines, float least_gain, PathEnds *ends,
                         PathLinks *links) {
@@ -117,16 +137,22 @@ INLINE void follow_line(const Candidate *candidates, int lines, float least_gain
         ends->worth[state] = state == NO_CANDIDATE ? 0 : -INFINITY;
         ends->position[state] = ends->slope[state] = 0;
     }
+    Candidate coming[OWN_STATES];
+    load_candidates(candidates, 0, coming);
     for (int y = 0; y < lines; y++) {
+        Candidate own[OWN_STATES];
+        memcpy(own, coming, sizeof own);
+        // A GPU's thread does not wait for this load before the next row.
+        load_candidates(candidates, lesser_int(y + 1, lines - 1), coming);
         lanes_sync();
-        for (int state = lane_first(); state < PATH_STATES; state += LANE_STEP) {
-            const Candidate candidate =
-                candidates[(size_t)y * FOLLOWED_CANDIDATES + lesser_int(state, NO_CANDIDATE - 1)];
+        UNROLL
+        for (int i = 0; i < OWN_STATES; i++) {
+            const int state = lane_first() + i * LANE_STEP;
             // A line begins at the frame's border for nothing.
-            const float gain = state == NO_CANDIDATE
-                                   ? 0
-                                   : gain_of(candidate, inverse_usual, least_gain) + (y ? 0 : END_COST);
-            extend_path(&ends[y % 2], state, candidate, gain, &ends[1 - y % 2], &links[y]);
+            const float gain =
+                state == NO_CANDIDATE ? 0 : gain_of(own[i], inverse_usual, least_gain) + (y ? 0 : END_COST);
+            if (state < PATH_STATES)
+                extend_path(&ends[y % 2], state, own[i], gain, &ends[1 - y % 2], &links[y]);
         }
     }
     lanes_sync();

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "kernels/fit/row_noise.h"
+#include "kernels/team.h"
 
 // The variance is ground + gain (level - ground_level) / unit, in squares of `unit` gray levels.
 typedef struct {
@@ -13,82 +14,105 @@ typedef struct {
 } FrameNoise;
 
 typedef struct {
+    float first, second;
+} SumPair;
+
+// The team fills in two terms for each row, and one group adds them in the order of the lanes.
+typedef struct {
+    float firsts[POOLED_ROWS], seconds[POOLED_ROWS];
+    SumPair sums;
+} RowTerms;
+
+typedef struct {
     const float *levels, *deviations;
     int count;
+    RowTerms *terms;
 } NoiseSeries;
 
-INLINE float rows_telling(NoiseSeries series) {
-    return numbers_among(series.deviations, series.count);
+// A choice in place of the mask would keep compilers from vectorising the loops.
+INLINE void set_terms(NoiseSeries series, int row, bool counts, float first, float second) {
+    const uint32_t mask = counts ? UINT32_MAX : 0;
+    series.terms->firsts[row] = float_from_bits(float_bits(first) & mask);
+    series.terms->seconds[row] = float_from_bits(float_bits(second) & mask);
 }
 
-INLINE float mean_level(NoiseSeries series) {
-    Lanes sum = lanes_set(0);
-    ROLLED
-    for (int i = 0; i < series.count; i += LANES) {
-        const Lanes levels = lanes_load(series.levels + i, series.count - i);
-        sum = lanes_add(sum, lanes_if_number(levels, levels));
+NOINLINE SumPair sum_terms(RowTerms *terms, int count) {
+    const int blocks = (count + LANES - 1) / LANES;
+    TEAM_LOOP(i, count, blocks * LANES) terms->firsts[i] = terms->seconds[i] = 0;
+    team_sync();
+    if (team_first() < LANE_STEP) {
+        Lanes firsts = lanes_set(0), seconds = firsts;
+        LIGHT_LOOP
+        for (int i = 0; i < blocks; i++) {
+            firsts = lanes_add(firsts, lanes_load(terms->firsts + (ptrdiff_t)i * LANES, LANES));
+            seconds = lanes_add(seconds, lanes_load(terms->seconds + (ptrdiff_t)i * LANES, LANES));
+        }
+        const SumPair sums = {lanes_sum(firsts), lanes_sum(seconds)};
+        if (team_first() == 0)
+            terms->sums = sums;
     }
-    return lanes_sum(sum) / rows_telling(series);
+    team_sync();
+    return terms->sums;
+}
+
+// The rows that tell anything.
+typedef struct {
+    float count, mean_level;
+} TellingRows;
+
+INLINE TellingRows telling_rows(NoiseSeries series) {
+    TEAM_LOOP(i, 0, series.count) set_terms(series, i, is_number(series.levels[i]), 1, series.levels[i]);
+    const SumPair sums = sum_terms(series.terms, series.count);
+    const TellingRows rows = {sums.first, sums.second / sums.first};
+    return rows;
+}
+
+// One row of a series in the law's units.
+typedef struct {
+    float above, variance;
+} RowNoise;
+
+INLINE RowNoise row_in_units(const FrameNoise *law, NoiseSeries series, int row) {
+    const float deviation = series.deviations[row] * law->inverse_unit;
+    const RowNoise noise = {(series.levels[row] - law->ground_level) * law->inverse_unit,
+                            deviation * deviation};
+    return noise;
 }
 
 // Gives about the geometric mean of variance / x, from sums of the floats' leading bits, which are exact.
 INLINE float rough_ratio(const FrameNoise *law, NoiseSeries series, bool rises) {
     enum { DROPPED_BITS = 20, BITS_OF_ONE = 0x3F800000 >> DROPPED_BITS };
-    int logarithms = 0, used = 0;
-    ROLLED
-    for (int i = lane_first(); i < series.count; i += LANE_STEP) {
-        const float deviation = series.deviations[i] * law->inverse_unit,
-                    x = rises ? (series.levels[i] - law->ground_level) * law->inverse_unit : 1;
-        const float ratio = deviation * deviation / x;
-        const bool counts = ratio > 0 && is_finite(ratio);
-        logarithms += counts ? (int)(float_bits(ratio) >> DROPPED_BITS) - BITS_OF_ONE : 0;
-        used += counts;
+    TEAM_LOOP(i, 0, series.count) {
+        const RowNoise row = row_in_units(law, series, i);
+        const float ratio = row.variance / (rises ? row.above : 1);
+        set_terms(series, i, is_finite(ratio) & (ratio > 0),
+                  (float)((int)(float_bits(ratio) >> DROPPED_BITS) - BITS_OF_ONE), 1);
     }
-    const float all = lanes_sum(lanes_set((float)used)), sum = lanes_sum(lanes_set((float)logarithms));
-    return all > 0 ? float_from_bits((uint32_t)((int)(sum / all) + BITS_OF_ONE) << DROPPED_BITS) : 0;
+    const SumPair sums = sum_terms(series.terms, series.count);
+    return sums.second > 0
+               ? float_from_bits((uint32_t)((int)(sums.first / sums.second) + BITS_OF_ONE) << DROPPED_BITS)
+               : 0;
 }
 
 INLINE float least_variance(float ground) {
     return greater(LEAST_GROUND_SHARE * ground, LEAST_VARIANCE);
 }
 
-// Eight rows of a series in the law's units.
-typedef struct {
-    Lanes above, variance;
-} NoiseBlock;
-
-INLINE NoiseBlock noise_block(const FrameNoise *law, NoiseSeries series, int first) {
-    const Lanes inverse = lanes_set(law->inverse_unit),
-                levels = lanes_load(series.levels + first, series.count - first);
-    const Lanes deviation = lanes_mul(lanes_load(series.deviations + first, series.count - first), inverse);
-    const NoiseBlock block = {lanes_mul(lanes_sub(levels, lanes_set(law->ground_level)), inverse),
-                              lanes_mul(deviation, deviation)};
-    return block;
-}
-
 // Fits variance = base + k x and gives k, where x is the level above the law's ground if `rises`, and else 1.
 // Rows far above that have an edge or a cosmic ray, and are left out.
-NOINLINE float fit_variances(const FrameNoise *law, NoiseSeries series, bool rises) {
-    const float base = rises ? law->ground : 0;
-    const Lanes least = lanes_set(least_variance(base));
-    float slope = GEOMETRIC_SHORTFALL * rough_ratio(law, series, rises);
+NOINLINE float fit_variances(FrameNoise law, NoiseSeries series, bool rises) {
+    const float base = rises ? law.ground : 0, least = least_variance(base);
+    float slope = GEOMETRIC_SHORTFALL * rough_ratio(&law, series, rises);
     ROLLED
     for (int round = 0; round < POOLING_ROUNDS; round++) {
-        Lanes products = lanes_set(0), squares = products;
-        ROLLED
-        for (int i = 0; i < series.count; i += LANES) {
-            const NoiseBlock block = noise_block(law, series, i);
-            const Lanes x = rises ? block.above : lanes_set(1), variance = block.variance;
-            const Lanes inverse = lanes_div(
-                lanes_set(1), lanes_greater(lanes_fused(x, lanes_set(slope), lanes_set(base)), least));
-            const Lanes ratio = lanes_mul(variance, inverse);
-            const Lanes t = lanes_mul(x, inverse),
-                        u = lanes_mul(lanes_sub(variance, lanes_set(base)), inverse);
-            const Lanes most = lanes_set(OUTLIER_VARIANCES);
-            products = lanes_add(products, lanes_if_less(ratio, most, lanes_mul(t, u)));
-            squares = lanes_add(squares, lanes_if_less(ratio, most, lanes_mul(t, t)));
+        TEAM_LOOP(i, 0, series.count) {
+            const RowNoise row = row_in_units(&law, series, i);
+            const float x = rises ? row.above : 1, inverse = 1 / greater(fused(x, slope, base), least);
+            const float t = x * inverse, u = (row.variance - base) * inverse;
+            set_terms(series, i, row.variance * inverse < OUTLIER_VARIANCES, t * u, t * t);
         }
-        const float found = lanes_sum(products) / lanes_sum(squares);
+        const SumPair sums = sum_terms(series.terms, series.count);
+        const float found = sums.first / sums.second;
         slope = is_finite(found) ? greater(found, 0) : slope;
     }
     return slope;
@@ -101,49 +125,47 @@ INLINE float variance_at(const FrameNoise *law, float level) {
 
 // Noise that does not rise with the level is taken as even, since the line may have less than the ground.
 INLINE FrameNoise law_through(FrameNoise law, NoiseSeries flanks) {
-    law.gain = fit_variances(&law, flanks, true);
+    law.gain = fit_variances(law, flanks, true);
     if (law.gain == 0)
-        law.ground = fit_variances(&law, flanks, false);
+        law.ground = fit_variances(law, flanks, false);
     return law;
 }
 
+// The bits of a float that is not negative are in its order.
 INLINE float greatest_deviation(NoiseSeries series) {
-    Lanes greatest = lanes_set(0);
-    ROLLED
-    for (int i = 0; i < series.count; i += LANES)
-        greatest = lanes_greater(lanes_load(series.deviations + i, series.count - i), greatest);
-    return lanes_greatest(greatest);
+    float greatest = 0;
+    CREW_LOOP(i, 0, series.count) greatest = greater(series.deviations[i], greatest);
+    return float_from_bits((uint32_t)crew_greatest((int)float_bits(greatest)));
 }
 
-// Gives the mean ratio of the rows' variances to the law's.
-INLINE float mean_excess(const FrameNoise *law, NoiseSeries series) {
-    Lanes sum = lanes_set(0);
-    ROLLED
-    for (int i = 0; i < series.count; i += LANES) {
-        const NoiseBlock block = noise_block(law, series, i);
-        const Lanes expected = lanes_fused(block.above, lanes_set(law->gain), lanes_set(law->ground));
-        const Lanes ratio =
-            lanes_div(block.variance, lanes_greater(expected, lanes_set(least_variance(law->ground))));
-        sum = lanes_add(sum, lanes_if_number(ratio, ratio));
+// Gives the sum of the ratios of the rows' variances to the law's.
+INLINE float summed_excess(const FrameNoise *law, NoiseSeries series) {
+    TEAM_LOOP(i, 0, series.count) {
+        const RowNoise row = row_in_units(law, series, i);
+        const float ratio =
+            row.variance / greater(fused(row.above, law->gain, law->ground), least_variance(law->ground));
+        set_terms(series, i, is_number(ratio), ratio, 0);
     }
-    return lanes_sum(sum) / rows_telling(series);
+    return sum_terms(series.terms, series.count).first;
 }
 
+// The whole team calls this, and shares `terms`.
 INLINE FrameNoise frame_noise_of(const FitSettings *settings, const ComparedRows *compared,
-                                 const PooledRows *pooled) {
+                                 const PooledRows *pooled, RowTerms *terms) {
     const int count = compared_rows(settings).count;
-    const NoiseSeries grounds = {compared->ground_levels, compared->ground_deviations, count},
-                      flanks = {compared->flank_levels, compared->flank_deviations, count},
-                      own = {pooled->levels, pooled->deviations, pooled_rows(settings).count};
+    const NoiseSeries grounds = {compared->ground_levels, compared->ground_deviations, count, terms},
+                      flanks = {compared->flank_levels, compared->flank_deviations, count, terms},
+                      own = {pooled->levels, pooled->deviations, pooled_rows(settings).count, terms};
     const FrameNoise even = {1, 1, 0, 1, 0, 1, false};
     const float unit = greatest_deviation(own);
-    FrameNoise of_ground = {
-        unit, 1 / unit, mean_level(grounds), 0, 0, 1, rows_telling(own) >= LEAST_POOLED_ROWS};
+    const TellingRows own_rows = telling_rows(own);
+    FrameNoise of_ground = {unit, 1 / unit, telling_rows(grounds).mean_level,   0,
+                            0,    1,        own_rows.count >= LEAST_POOLED_ROWS};
     if (!is_finite(of_ground.inverse_unit + of_ground.ground_level))
         return even;
-    of_ground.ground = fit_variances(&of_ground, grounds, false);
+    of_ground.ground = fit_variances(of_ground, grounds, false);
     const FrameNoise across = law_through(of_ground, own);
-    const float told = rows_telling(flanks), level = mean_level(own);
+    const float told = telling_rows(flanks).count, level = own_rows.mean_level;
     if (told < LEAST_POOLED_ROWS)
         return across;
     // Both estimates can only err upwards: one by the profile's corners, and the other by the line's bends.
@@ -152,7 +174,7 @@ INLINE FrameNoise frame_noise_of(const FitSettings *settings, const ComparedRows
     const float spread = 2 / (9 * told), root = 1 - spread - COMPARED_DOUBT * sqrtf(spread);
     if (!(variance_at(&along, level) < root * root * root * variance_at(&across, level)))
         return across;
-    along.usual_excess = mean_excess(&along, own);
+    along.usual_excess = summed_excess(&along, own) / own_rows.count;
     return along;
 }
 

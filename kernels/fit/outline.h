@@ -16,7 +16,12 @@ typedef struct {
 INLINE float half_width(const Line *line, int top, int direction, int last, float level, bool *ran_out) {
     const float *from = normalized_at(line, top);
     const int room = (last - top) * direction;
-    int above = 0, distance = 1;
+    int above = 0;
+    ROLLED
+    while (SHARES_WALKS && above + LANE_STEP <= room &&
+           !lanes_votes(from[(ptrdiff_t)(above + 1 + lane_first()) * direction] < level))
+        above += LANE_STEP;
+    int distance = above + 1;
     ROLLED
     for (; distance <= room && distance <= above + 1 + above / DIP_DIVISOR; distance++)
         if (!(from[(ptrdiff_t)distance * direction] < level))

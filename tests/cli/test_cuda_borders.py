@@ -30,6 +30,11 @@ def sweeping_line(height, width, dtype):
         (129, 65, "u1", "--axis=columns"),
         (67, 261, "u2", "--staged"),
         (3, 8, "u2", "--blur=2"),
+        (60, 88, "u1", "--follow=on"),
+        (61, 83, "u2", "--follow=on --blur=1,1.6"),
+        (60, 86, "f4", "--width=1:9 --blur=1.6"),
+        (86, 60, "u2", "--width=1:9 --axis=columns --blur=1.3,1"),
+        (300, 3, "u1", "--follow=on --blur=2"),
     ],
 )
 def test_borders_change_no_bit(program, height, width, dtype, options):

@@ -3,6 +3,13 @@
 #include "kernels/cpu/wide.h"
 #include "kernels/fit/candidates.h"
 
+static void find_candidates(const SearchSettings *settings, const float *row, int length, float *memory,
+                            Candidate *candidates) {
+    const Pyramid pyramid = pyramid_over(settings, row, length, memory);
+    build_pyramid(&pyramid);
+    pick_candidates(&pyramid, candidates);
+}
+
 static void follow(const Candidate *candidates, int lines, float least_gain, PathLinks *links) {
     PathEnds ends[2];
     follow_line(candidates, lines, least_gain, ends, links);

@@ -6,10 +6,11 @@
 
 static FrameNoise settle_frame(const FitSettings *settings, const ComparedRows *compared, Record *records) {
     PooledRows pooled;
+    RowTerms terms;
     const int count = pooled_rows(settings).count;
     for (int i = 0; i < count; i++)
         pool_row(settings, records, i, &pooled);
-    const FrameNoise law = frame_noise_of(settings, compared, &pooled);
+    const FrameNoise law = frame_noise_of(settings, compared, &pooled, &terms);
     for (int y = 0; y < settings->lines; y++)
         for (int peak = 0; peak < settings->peaks; peak++)
             settle_error(settings, &law, y, records++);

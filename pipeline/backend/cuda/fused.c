@@ -79,13 +79,21 @@ static void fit_maxima(CudaPass *pass, const ChosenFitArguments *chosen) {
                 divide_up(batch_lines(batch), SHORT_FIT_ROWS), FIT_THREADS, &fit);
 }
 
+// The places among a batch's counters. The last is the first of one for each frame.
+enum { LISTED_LINES, TAKEN_BY_FIT, TAKEN_BY_SECOND_FIT, FRAME_TOPS };
+
+// There are no counters yet while the memory is being added up.
+static int32_t *counter_at(int32_t *counters, int place) {
+    return counters ? counters + place : NULL;
+}
+
 void cuda_queue_fused(CudaPass *pass) {
     const Batch *batch = pass->batch;
     const Plan *plan = &batch->plan;
     const FitSettings *settings = &plan->fit;
     // The counters come first, so that they are zeroed while the batch waits for its turn.
-    int32_t *counters = pass_counters(pass, 1 + batch->frames.count);
-    int32_t *frame_tops = counters ? counters + 1 : NULL;
+    int32_t *counters = pass_counters(pass, FRAME_TOPS + batch->frames.count);
+    int32_t *frame_tops = counter_at(counters, FRAME_TOPS);
     const StoredFrames stored = pass_stored_pairs(pass);
     const Image gray = plan->converts ? pass_raw_to_gray(pass, &stored, &plan->gray, frame_tops) : stored.lit;
     const Image searched =
@@ -93,16 +101,17 @@ void cuda_queue_fused(CudaPass *pass) {
 
     size_t blocks;
     const size_t scratch_floats =
-        4 * chosen_part_floats(plan->across, settings->length) +
+        CHOSEN_PARTS * chosen_part_floats(plan->across, settings->length) +
         (size_t)whole_quads(settings->capacity * (int)(sizeof(Peak) / sizeof(float)));
     FindArguments find = {.source = pass_blur_source(pass, &searched), .candidates = pass_candidates(pass)};
     ChosenFitArguments fit = {
         .common = pass_fit_common(pass, &stored.lit, &gray, frame_tops, scratch_floats, &blocks),
         .source = pass_blur_source(pass, &gray),
-        .candidates = find.candidates};
+        .candidates = find.candidates,
+        .taken = counter_at(counters, TAKEN_BY_FIT)};
     if (settings->tries_maximum) {
-        find.list = fit.list =
-            (LineList){counters, scratch_take(&pass->layout, batch_lines(batch) * sizeof(int32_t))};
+        find.list = fit.list = (LineList){counter_at(counters, LISTED_LINES),
+                                          scratch_take(&pass->layout, batch_lines(batch) * sizeof(int32_t))};
         fit_maxima(pass, &fit);
     } else {
         find.frame_tops = plan->converts ? NULL : frame_tops;
@@ -120,6 +129,7 @@ void cuda_queue_fused(CudaPass *pass) {
         fit.common.gray = searched;
         fit.common.settings.is_second_fit = true;
         fit.source = find.source;
+        fit.taken = counter_at(counters, TAKEN_BY_SECOND_FIT);
         pass_launch(pass, &gpu_image_fit_chosen, "fit_one", blocks, FIT_THREADS, &fit);
         pass_settle(pass, &fit.common, blocks, &searched, pass->backend->along);
     }

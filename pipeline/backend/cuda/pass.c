@@ -63,14 +63,15 @@ bool image_is_aligned(const Image *image) {
            ((uintptr_t)image->data | image->row_pitch | image->frame_pitch) % block == 0;
 }
 
-Image pass_transpose(CudaPass *pass, const Image *from) {
+Image pass_transpose(CudaPass *pass, const Image *from, size_t row_alignment) {
     const size_t frames = pass->batch->frames.count;
-    const size_t pitch = (size_t)from->height * (size_t)from->channels * sample_bytes(from->type);
+    const size_t row = (size_t)from->height * (size_t)from->channels * sample_bytes(from->type);
+    const size_t pitch = divide_up(row, row_alignment) * row_alignment;
     const size_t frame_pitch = pitch * (size_t)from->width;
     const TransposeArguments arguments = {*from, scratch_take(&pass->layout, frames * frame_pitch), pitch};
     const size_t tiles = frames * divide_up((size_t)from->width, TRANSPOSE_TILE) *
                          divide_up((size_t)from->height, TRANSPOSE_TILE);
-    if (from->type == SAMPLE_U16 && image_is_aligned(from) && pitch % VECTOR_BYTES == 0)
+    if (from->type == SAMPLE_U16 && image_is_aligned(from) && row % VECTOR_BYTES == 0)
         pass_launch(pass, &gpu_image_transpose, "transpose_u16_aligned", tiles, TRANSPOSE_TILE, &arguments);
     else
         pass_launch(pass, &gpu_image_transpose, "transpose", tiles, PIXEL_THREADS, &arguments);
@@ -124,7 +125,7 @@ Image pass_stored_frames(CudaPass *pass) {
     if (!pass->batch->plan.transposes)
         return image;
     pass_stage(pass, STAGE_TRANSPOSE);
-    return pass_transpose(pass, &image);
+    return pass_transpose(pass, &image, VECTOR_BYTES);
 }
 
 int32_t *pass_counters(CudaPass *pass, size_t count) {

@@ -23,7 +23,7 @@ static void blur(CudaPass *pass, const char *kernel, const Image *from, Blur tap
 static void download_image(CudaPass *pass, const Image *image, float *to) {
     if (!to)
         return;
-    const void *from = pass->batch->plan.transposes ? pass_transpose(pass, image).data : image->data;
+    const void *from = pass->batch->plan.transposes ? pass_transpose(pass, image, 1).data : image->data;
     const size_t bytes = batch_pixels(pass->batch) * sizeof(float);
     if (pass->batch->images_on_gpu)
         PASS_CALL(pass, cuMemcpyDtoDAsync, gpu_address(to), gpu_address(from), bytes, pass->stream);

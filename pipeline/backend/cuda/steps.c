@@ -3,7 +3,7 @@
 extern const GpuImage gpu_image_image_stages, gpu_image_find, gpu_image_frame_noise, gpu_image_refine;
 
 // The scratch memory of the fits takes at most this share of the GPU's memory for each stream.
-enum { SCRATCH_DIVISOR = 512 };
+enum { SCRATCH_DIVISOR = 128 };
 
 // Every GPU gives a block this much dynamic shared memory beside the kernel's own.
 enum { MOST_FIND_SHARED_BYTES = 46 << 10 };
@@ -129,11 +129,19 @@ FitCommon pass_fit_common(CudaPass *pass, const Image *stored, const Image *gray
 
 void pass_settle(CudaPass *pass, const FitCommon *common, size_t blocks, const Image *fitted, Blur along) {
     const Batch *batch = pass->batch;
-    const SettleArguments settle = {*common, pass->mapped_records ? pass->mapped_records : common->records,
-                                    scratch_take(&pass->layout, batch->frames.count * sizeof(FrameNoise))};
-    const size_t threads = lesser_size(
-        32 * divide_up((size_t)batch->plan.compared.count * LONG_ROW_THREADS, 32), MOST_SETTLE_THREADS);
-    pass_launch(pass, &gpu_image_frame_noise, "settle_errors", batch->frames.count, (unsigned)threads,
+    const size_t frames = batch->frames.count;
+    SettleArguments settle = {.common = *common,
+                              .settled = pass->mapped_records ? pass->mapped_records : common->records};
+    settle.samples = scratch_take(&pass->layout, frames * sizeof(NoiseSamples));
+    settle.laws = scratch_take(&pass->layout, frames * sizeof(FrameNoise));
+    settle.parts = (int)divide_up((size_t)batch->plan.compared.count * LONG_ROW_THREADS, SETTLE_THREADS);
+    pass_launch(pass, &gpu_image_frame_noise, "sample_noise", frames * (size_t)settle.parts, SETTLE_THREADS,
+                &settle);
+    // Each part repeats the law, so frames are parted only while multiprocessors are free.
+    const size_t multiprocessors = (size_t)gpu_facts(pass->backend->gpu)->multiprocessors;
+    settle.parts = (int)lesser_size(divide_up(batch_records(batch) / frames, SETTLE_THREADS),
+                                    divide_up(multiprocessors, frames));
+    pass_launch(pass, &gpu_image_frame_noise, "settle_errors", frames * (size_t)settle.parts, SETTLE_THREADS,
                 &settle);
     if (refines(&common->settings))
         pass_launch(pass, &gpu_image_refine, "refine", blocks, FIT_THREADS,

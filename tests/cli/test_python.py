@@ -1,5 +1,6 @@
 """The Python package, over the shared library that lies beside the program."""
 
+import contextlib
 import ctypes
 import gc
 import itertools
@@ -206,26 +207,25 @@ def interrupted_at(step, call):
     steps = itertools.count()
 
     def trace(frame, event, _):
-        if frame.f_globals.get("__package__") != "pipeline" or frame.f_code.co_name in (
-            "__del__",
-            "<lambda>",
-        ):
+        if frame.f_globals.get("__package__") != "pipeline":
             return None
+        frame.f_trace = trace  # Python 3.13 reports opcodes only if this is set first
         frame.f_trace_opcodes = True
         if event == "opcode" and next(steps) == step:
             raise KeyboardInterrupt
         return trace
 
+    sys._getframe().f_trace_opcodes = True  # Python 3.12 reports none unless a frame has asked beforehand
     sys.settrace(trace)
     try:
-        call()
-    except KeyboardInterrupt:
-        return True
+        with contextlib.suppress(KeyboardInterrupt):
+            call()
     finally:
         sys.settrace(None)
-    return False
+    return next(steps) > step
 
 
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")  # from a finaliser
 def test_an_interrupt_at_any_point_leaves_the_pipeline_right(package, program):
     first, second = program.line_stack(2, 2)[0]
     with package.Pipeline(backend=program.backend) as pipeline:

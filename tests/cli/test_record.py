@@ -9,10 +9,11 @@ import time
 from pathlib import Path
 
 import pytest
+from conftest import PROGRAM
 
 pytestmark = pytest.mark.cpu
 
-STAND_IN = Path(__file__).resolve().parents[2] / "build/tests/cupti_stand_in"
+STAND_IN = PROGRAM.parents[1] / "tests/cupti_stand_in"
 CUPTI = os.environ.get("PIPELINE_TEST_CUPTI", str(STAND_IN / "libcupti.so.13"))
 TRACED = [os.environ.get("PIPELINE_TEST_TRACED", str(STAND_IN / "traced_program")), CUPTI]
 RECORD = ["record", "--cupti", Path(CUPTI).parent]

@@ -90,6 +90,10 @@ INLINE bool has_one_cliff(const FitSettings *settings, const Line *line, const O
            2 * level_at_pixel(settings, line, beyond) < level_at_pixel(settings, line, outline->top);
 }
 
+INLINE float jump_from(const FitSettings *settings, const Line *line, int x, int direction) {
+    return normalized_gray(settings, line, x + direction) - normalized_gray(settings, line, x);
+}
+
 // Gives the first sample from `x` on after which the light changes by `change` or more, or the last one
 // before `end`.
 INLINE int next_jump(const FitSettings *settings, const Line *line, int x, int end, int direction,
@@ -97,11 +101,8 @@ INLINE int next_jump(const FitSettings *settings, const Line *line, int x, int e
     ROLLED
     for (; (end - x) * direction > 0; x += direction * LANE_STEP) {
         const int own = x + direction * lane_first();
-        const bool jumps = (end - own) * direction > 0 && (normalized_gray(settings, line, own + direction) -
-                                                           normalized_gray(settings, line, own)) /
-                                                                  change >=
-                                                              1;
-        const unsigned votes = lanes_votes(jumps);
+        const unsigned votes = lanes_votes((end - own) * direction > 0 &&
+                                           jump_from(settings, line, own, direction) / change >= 1);
         if (votes)
             return x + direction * lowest_bit(votes);
     }
@@ -125,8 +126,7 @@ INLINE float greatest_jump(const FitSettings *settings, const Line *line, Range 
     float greatest = 0;
     ROLLED
     for (int x = range.first + lane_first(); x + 1 < range.end; x += LANE_STEP)
-        greatest = greater(fabsf(normalized_gray(settings, line, x + 1) - normalized_gray(settings, line, x)),
-                           greatest);
+        greatest = greater(fabsf(jump_from(settings, line, x, 1)), greatest);
     return lanes_greatest(lanes_set(greatest));
 }
 

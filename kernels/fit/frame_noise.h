@@ -17,10 +17,11 @@ typedef struct {
     float first, second;
 } SumPair;
 
-// The team fills in two terms for each row, and one group adds them in the order of the lanes.
+// The team fills in two terms for each row, and a group for each adds them in the order of the lanes. The
+// padding puts those groups on different banks of a GPU's shared memory.
 typedef struct {
-    float firsts[POOLED_ROWS], seconds[POOLED_ROWS];
-    SumPair sums;
+    float of_rows[2][POOLED_ROWS + LANES];
+    float sums[2];
 } RowTerms;
 
 typedef struct {
@@ -32,27 +33,32 @@ typedef struct {
 // A choice in place of the mask would keep compilers from vectorising the loops.
 INLINE void set_terms(NoiseSeries series, int row, bool counts, float first, float second) {
     const uint32_t mask = counts ? UINT32_MAX : 0;
-    series.terms->firsts[row] = float_from_bits(float_bits(first) & mask);
-    series.terms->seconds[row] = float_from_bits(float_bits(second) & mask);
+    series.terms->of_rows[0][row] = float_from_bits(float_bits(first) & mask);
+    series.terms->of_rows[1][row] = float_from_bits(float_bits(second) & mask);
 }
 
 NOINLINE SumPair sum_terms(RowTerms *terms, int count) {
-    const int blocks = (count + LANES - 1) / LANES;
-    TEAM_LOOP(i, count, blocks * LANES) terms->firsts[i] = terms->seconds[i] = 0;
+    // So many are loaded at once. POOLED_ROWS is a multiple of it.
+    enum { STRETCH = 8 * LANES };
+    const int padded = (count + STRETCH - 1) / STRETCH * STRETCH;
+    TEAM_LOOP(i, count, padded) terms->of_rows[0][i] = terms->of_rows[1][i] = 0;
     team_sync();
-    if (team_first() < LANE_STEP) {
-        Lanes firsts = lanes_set(0), seconds = firsts;
-        LIGHT_LOOP
-        for (int i = 0; i < blocks; i++) {
-            firsts = lanes_add(firsts, lanes_load(terms->firsts + (ptrdiff_t)i * LANES, LANES));
-            seconds = lanes_add(seconds, lanes_load(terms->seconds + (ptrdiff_t)i * LANES, LANES));
+    ROLLED
+    for (int term = team_first() / LANE_STEP; term < 2; term += TEAM_STEP / LANE_STEP) {
+        Lanes lanes = lanes_set(0);
+        ROLLED
+        for (int first = 0; first < padded; first += STRETCH) {
+            UNROLL
+            for (int i = 0; i < STRETCH; i += LANES)
+                lanes = lanes_add(lanes, lanes_load(&terms->of_rows[term][first + i], LANES));
         }
-        const SumPair sums = {lanes_sum(firsts), lanes_sum(seconds)};
-        if (team_first() == 0)
-            terms->sums = sums;
+        const float sum = lanes_sum(lanes);
+        if (lane_first() == 0)
+            terms->sums[term] = sum;
     }
     team_sync();
-    return terms->sums;
+    const SumPair sums = {terms->sums[0], terms->sums[1]};
+    return sums;
 }
 
 // The rows that tell anything.

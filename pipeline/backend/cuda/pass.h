@@ -44,6 +44,7 @@ void pass_launch_shaped(CudaPass *pass, const GpuImage *image, const char *kerne
                         const void *arguments);
 // Gives the frames in GPU memory, with lines as rows.
 Image pass_stored_frames(CudaPass *pass);
+// The new rows begin at multiples of `row_alignment` bytes.
 Image pass_transpose(CudaPass *pass, const Image *from, size_t row_alignment);
 // Whether eight pixels at a time can be read as one aligned vector.
 bool image_is_aligned(const Image *image);

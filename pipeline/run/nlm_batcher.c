@@ -9,8 +9,8 @@
 
 // Up to this many stacks that take turns, as colour channels do, always share a batch.
 enum { FEW_STACKS = 4 };
-// More of them do so only within this multiple of the back end's usual batch.
-enum { MOST_BATCH_MULTIPLE = 4 };
+// More of them do so only within this many pixels, or within two of the back end's usual batches.
+enum { MOST_SHARED_PIXELS = 1 << 23 };
 
 typedef struct {
     NoiseSurvey *survey; // while it lasts
@@ -268,8 +268,9 @@ bool nlm_batcher_peek(NlmBatcher *batcher, size_t limit, BatchFrames *next, Erro
                     : period <= FEW_STACKS
                         ? period * usual
                         : NLM_CPU_FRAMES * period * divide_up(usual, NLM_CPU_FRAMES * period);
+    const size_t two_batches = 2 * engine_backend(batcher->engine)->info.nlm_batch_pixels;
     const size_t most =
-        MOST_BATCH_MULTIPLE * engine_backend(batcher->engine)->info.nlm_batch_pixels / frame_pixels(format);
+        (two_batches > MOST_SHARED_PIXELS ? two_batches : MOST_SHARED_PIXELS) / frame_pixels(format);
     const bool takes_some = period > FEW_STACKS && (length + 2 * batcher->reach > most || limit < period);
     if (takes_some)
         length = (size_t)lesser_int((int)period, (int)divide_up(usual, NLM_CPU_FRAMES));

@@ -201,8 +201,10 @@ static BackendInfo cuda_info(const CudaBackend *backend) {
         .reads_rows = backend->execution->backend == BACKEND_AUTO && !backend->execution->takes_one_backend &&
                       backend->execution->memory == MEMORY_PINNED &&
                       !gpu_facts(backend->gpu)->batches_launches,
-        .batch_bytes = 8 << 20,            // hides the cost of a CUDA call
-        .resident_batch_bytes = 256 << 20, // fills the GPU many times over
+        .batch_bytes = 8 << 20, // hides the cost of a CUDA call
+        // It fills the GPU many times over. On the fastest, which have the memory for more, the small kernels
+        // at a batch's end would take an eighth of the time of 256 MiB.
+        .resident_batch_bytes = (gpu_facts(backend->gpu)->memory_bytes >> 30 >= 64 ? 512 : 256) << 20,
         // Such frames need no ring, so longer uploads cost nothing and leave fewer gaps.
         .pushed_batch_factor = 8,
         // Each batch reads its neighbours again, which a GPU is fast enough to notice.

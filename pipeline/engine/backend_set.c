@@ -9,7 +9,7 @@
 #include <stdlib.h>
 
 // The first batches also pay for threads and page faults, so less work than this says nothing of the rest.
-#define LEAST_SAMPLE_S 0.008
+#define LEAST_SAMPLE_S 0.02
 
 // A GPU takes frames at about this rate, if its link is a recent one.
 #define LINK_BYTES_PER_S 40e9

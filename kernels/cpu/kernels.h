@@ -53,9 +53,10 @@ typedef struct {
     void (*mend_across)(const float *blurred_along, int length, Blur blur, float *denoised);
     Extremes (*find_min_max)(const float *denoised, int length);
     void (*normalize)(const float *denoised, int count, Scale scale, float *normalized);
-    // The rest of the fit's functions are those of kernels/fit with the same names.
+    // Does build_pyramid and pick_candidates.
     void (*find_candidates)(const SearchSettings *settings, const float *row, int length, float *memory,
                             Candidate *candidates);
+    // The rest of the fit's functions are those of kernels/fit with the same names.
     void (*follow_line)(const Candidate *candidates, int lines, float least_gain, PathLinks *links);
     bool (*fit_plain_maximum)(const FitSettings *settings, const Line *line, int top, Peak *peak);
     Line (*fit_chosen)(const FitSettings *settings, const Line *line, const Candidate *candidates, int count,

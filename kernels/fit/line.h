@@ -344,7 +344,7 @@ INLINE Candidate maximum_as_candidate(int top) {
 // A level's first and last value are repeated in this many elements before and after it.
 enum { LEVEL_PADDING = 8 };
 
-// These give the floats of memory that find_candidates needs for its levels, and with their scores.
+// These give the floats of memory that a pyramid needs for its levels, and with their scores.
 ANYWHERE size_t level_floats(const SearchSettings *settings, int length) {
     return ((size_t)length + ((size_t)1 << settings->last_level) +
             2 * (size_t)settings->last_level * LEVEL_PADDING + 7) /

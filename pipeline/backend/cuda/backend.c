@@ -202,8 +202,8 @@ static BackendInfo cuda_info(const CudaBackend *backend) {
                       backend->execution->memory == MEMORY_PINNED &&
                       !gpu_facts(backend->gpu)->batches_launches,
         .batch_bytes = 8 << 20, // hides the cost of a CUDA call
-        // It fills the GPU many times over. On the fastest, which have the memory for more, the small kernels
-        // at a batch's end would take an eighth of the time of 256 MiB.
+        // It fills the GPU many times over. GPUs of 64 GiB are so fast that the small kernels at the end of
+        // 256 MiB would take an eighth of the time, so they get twice as much.
         .resident_batch_bytes = (gpu_facts(backend->gpu)->memory_bytes >> 30 >= 64 ? 512 : 256) << 20,
         // Such frames need no ring, so longer uploads cost nothing and leave fewer gaps.
         .pushed_batch_factor = 8,

@@ -9,40 +9,60 @@ typedef struct {
     Thread *thread;
 } PoolThread;
 
-struct Pool {
-    Mutex turn; // held for a whole pool_run
-    Mutex lock; // guards the loop below
-    Condition work_arrived, work_done;
+typedef struct Loop {
     PoolTask task;
     void *context;
     size_t count, next, finished;
+    struct Loop *later;
+} Loop;
+
+struct Pool {
+    Mutex turn; // held for a whole pool_run
+    Mutex lock; // guards the loops
+    Condition work_arrived, work_done;
+    Loop *loops; // that of pool_run, and then those within its tasks
     bool closing;
     int threads, started; // both count the caller, who is worker 0
     PoolThread workers[];
 };
 
-// The caller must hold the lock.
-static void run_tasks(Pool *pool, int worker) {
-    while (pool->next < pool->count) {
-        const size_t index = pool->next++;
+// The caller of these three must hold the lock.
+
+static void run_tasks(Pool *pool, Loop *loop, int worker) {
+    while (loop->next < loop->count) {
+        const size_t index = loop->next++;
         mutex_unlock(&pool->lock);
-        pool->task(pool->context, index, worker);
+        loop->task(loop->context, index, worker);
         mutex_lock(&pool->lock);
-        if (++pool->finished == pool->count)
-            condition_signal(&pool->work_done);
+        if (++loop->finished == loop->count)
+            condition_broadcast(&pool->work_done);
     }
+}
+
+static void run_tasks_or_wait(Pool *pool, int worker, Condition *condition) {
+    Loop *loop = pool->loops;
+    while (loop && loop->next == loop->count)
+        loop = loop->later;
+    if (loop)
+        run_tasks(pool, loop, worker);
+    else
+        condition_wait(condition, &pool->lock);
+}
+
+// For NULL it gives the end of the list.
+static Loop **link_to(Pool *pool, const Loop *loop) {
+    Loop **link = &pool->loops;
+    while (*link != loop)
+        link = &(*link)->later;
+    return link;
 }
 
 static void serve(void *context) {
     const PoolThread *worker = context;
     Pool *pool = worker->pool;
     mutex_lock(&pool->lock);
-    while (!pool->closing) {
-        if (pool->next < pool->count)
-            run_tasks(pool, (int)(worker - pool->workers));
-        else
-            condition_wait(&pool->work_arrived, &pool->lock);
-    }
+    while (!pool->closing)
+        run_tasks_or_wait(pool, (int)(worker - pool->workers), &pool->work_arrived);
     mutex_unlock(&pool->lock);
 }
 
@@ -90,12 +110,10 @@ void pool_destroy(Pool *pool) {
 }
 
 void pool_run(Pool *pool, size_t count, PoolTask task, void *context) {
+    Loop loop = {.task = task, .context = context, .count = count};
     mutex_lock(&pool->turn);
     mutex_lock(&pool->lock);
-    pool->task = task;
-    pool->context = context;
-    pool->count = count;
-    pool->next = pool->finished = 0;
+    pool->loops = &loop;
     mutex_unlock(&pool->lock);
 
     if (count > 1)
@@ -103,9 +121,24 @@ void pool_run(Pool *pool, size_t count, PoolTask task, void *context) {
     start_workers(pool, count);
 
     mutex_lock(&pool->lock);
-    run_tasks(pool, 0);
-    while (pool->finished < count)
-        condition_wait(&pool->work_done, &pool->lock);
+    while (loop.finished < count)
+        run_tasks_or_wait(pool, 0, &pool->work_done);
+    pool->loops = NULL;
     mutex_unlock(&pool->lock);
     mutex_unlock(&pool->turn);
+}
+
+void pool_run_within(Pool *pool, int worker, size_t count, PoolTask task, void *context) {
+    Loop loop = {.task = task, .context = context, .count = count};
+    mutex_lock(&pool->lock);
+    *link_to(pool, NULL) = &loop;
+    if (count > 1) {
+        condition_broadcast(&pool->work_arrived);
+        condition_broadcast(&pool->work_done); // where pool_run's caller waits
+    }
+    run_tasks(pool, &loop, worker);
+    while (loop.finished < count)
+        condition_wait(&pool->work_done, &pool->lock);
+    *link_to(pool, &loop) = loop.later;
+    mutex_unlock(&pool->lock);
 }

@@ -14,3 +14,6 @@ void pool_destroy(Pool *pool);
 // Runs the tasks 0 to count - 1 and returns when all are done. The calling thread runs tasks too. Calls from
 // several threads run one after another.
 void pool_run(Pool *pool, size_t count, PoolTask task, void *context);
+// Does the same from within a task that runs as `worker`. The threads that pool_run has no task left for
+// help.
+void pool_run_within(Pool *pool, int worker, size_t count, PoolTask task, void *context);

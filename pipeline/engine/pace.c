@@ -30,7 +30,8 @@ static bool would_hold_up(const Pace *paces, int count, int index, double bytes_
     }
     if (!is_measured(own) || rate == 0)
         return false;
-    const double latency_s = own->latency_s * own->batch_bytes;
+    const double latency_s =
+        (own->pools_threads ? (own->in_flight + 1) * own->period_s : own->latency_s) * own->batch_bytes;
     if (latency_s > least_latency_s + bytes_left / rate)
         return true;
     return latency_s > least_latency_s + window_bytes / rate && 1 / own->period_s < rate &&

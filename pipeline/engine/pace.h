@@ -9,6 +9,7 @@ typedef struct {
     bool has_room;       // it could take a batch now
     bool is_cpu;         // it takes what the GPUs leave
     bool is_wary;        // its batches are so long that it takes none until all paces are known
+    bool pools_threads;  // its idle threads help with its batches, so fewer of those are done sooner
     double batch_bytes;  // of the batch that it would get
     double window_bytes; // what it can finish while it waits for another's earlier batch
 

@@ -18,6 +18,7 @@ enum { CPU_STRETCH_BATCHES = 8 };
 typedef struct {
     Engine *engine;
     const Batch *whole;
+    Pool *helpers; // NULL if each thread keeps to its own frames
     Pace *paces;
     int count;
     Mutex mutex; // guards the paces and the rest
@@ -71,6 +72,7 @@ static int choose(Job *job) {
         pace->is_cpu = !backend->info.gpu;
         pace->is_usable = !backend_has_failed(backend);
         pace->is_wary = pace->is_cpu && is_heavy(job->whole);
+        pace->pools_threads = pace->is_cpu && job->helpers;
         pace->has_room = pace->is_cpu || pace->in_flight < feeders_of(job, backend);
         pace->batch_bytes = bytes * (double)frames_in_part(job, backend);
         pace->window_bytes = INFINITY;
@@ -87,6 +89,7 @@ static void work(void *context, size_t task, int thread) {
         Batch part = batch_part(job->whole, job->next, frames_in_part(job, backend));
         part.thread = thread;
         part.alone = false;
+        part.helpers = job->helpers;
         job->next += part.frames.count;
         const PaceTicket ticket = pace_take(&job->paces[index], clock_now());
         mutex_unlock(&job->mutex);
@@ -107,7 +110,9 @@ static bool run_together(Job *job, Error *error) {
     if (!kept->pool && !pool_create(threads, &kept->pool, error))
         return false;
     job->count = backend_set_count(set);
-    pool_run(kept->pool, frames_left(job) < (size_t)threads ? frames_left(job) : (size_t)threads, work, job);
+    // A frame takes one thread as long as dozens take a GPU. So at the end, threads share their frames' rows.
+    job->helpers = job->whole->staged ? NULL : kept->pool;
+    pool_run(kept->pool, (size_t)threads, work, job);
     if (job->error.fault != FAULT_NONE)
         *error = job->error;
     return job->error.fault == FAULT_NONE;

@@ -6,6 +6,7 @@
 #include "pipeline/plan/noise_law.h"
 #include "pipeline/plan/plan.h"
 #include "pipeline/plan/scratch_layout.h"
+#include "platform/pool.h"
 #include "platform/thread.h"
 
 // Where frames stand in their stack, for --filter nlm. Zeroed, they are one whole stack.
@@ -51,6 +52,7 @@ typedef struct {
     bool staged;                // each stage by its own kernel
     int thread;                 // the submitting worker, below the number of threads
     bool alone;                 // no other worker is busy, so the CPU back end may use every thread
+    Pool *helpers;              // if not NULL, `thread` is a worker of this pool, whose idle ones may help
     bool is_urgent;             // it is all that is in flight, so its latency counts and not the throughput
     Timeline *timeline;
     const Flag *stop; // once it is set, a long filter fails with FAULT_INTERRUPTED; may be NULL

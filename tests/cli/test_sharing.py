@@ -174,6 +174,12 @@ def test_bench_measures_one_back_end_and_then_the_whole_machine(program):
     assert "one back end" in program.run(*words, "--cases=machine", status=2).stderr
 
 
+def run_script(program, script, settings, *arguments):
+    words = [sys.executable, "-B", "-c", script, PROGRAM.parents[1] / "lib/libpipeline.so", *arguments]
+    environment = {k: str(v) for k, v in settings.items()} | {"PYTHONPATH": str(ROOT / "python")}
+    subprocess.run(words, cwd=program.folder, env=environment, check=True)
+
+
 ARRAYS = """
 import ctypes, sys, warnings
 import numpy as np
@@ -202,6 +208,25 @@ for call, options, batch in jobs:
 def test_arrays_are_shared(program, outcome):
     np.save(program.folder / "frames.npy", program.line_stack(16, 8, 32)[0])
     failure = {"fail_function": "cuEventQuery", "fail_device": 0} if outcome == "fails" else {}
-    settings = driver(devices=2, seed=1, **failure) | {"PYTHONPATH": ROOT / "python"}
-    words = [sys.executable, "-B", "-c", ARRAYS, PROGRAM.parents[1] / "lib/libpipeline.so", outcome]
-    subprocess.run(words, cwd=program.folder, env={k: str(v) for k, v in settings.items()}, check=True)
+    run_script(program, ARRAYS, driver(devices=2, seed=1, **failure), outcome)
+
+
+TALL_ARRAYS = """
+import ctypes, sys
+import numpy as np
+ctypes.CDLL(sys.argv[1])
+import pipeline
+frames = np.load("frames.npy")
+for options in {}, {"scene": "stripe"}, {"weights": "photon", "columns": "flux"}:
+    expected = pipeline.measure(frames, backend="cpu", threads=1, **options)
+    with pipeline.Pipeline(batch=1, threads=6, gpu_threshold=0, **options) as shared:
+        assert shared.measure(frames).tobytes() == expected.tobytes()
+        assert sum(share.frames for share in shared.shares()) == len(frames)
+"""
+
+
+@pytest.mark.native
+def test_idle_threads_help_with_the_last_frames_of_an_array(program):
+    """Two threads feed the GPU, and only one of the others finds a frame."""
+    np.save(program.folder / "frames.npy", program.line_stack(3, 600, 64)[0])
+    run_script(program, TALL_ARRAYS, driver())

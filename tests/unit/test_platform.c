@@ -69,6 +69,51 @@ static void tasks_run_side_by_side(void **state) {
     pool_destroy(pool);
 }
 
+static void run_within(void *context, size_t index, int worker) {
+    Loop *loops = context;
+    for (int round = 0; round < ROUNDS; round++)
+        pool_run_within(loops->pool, worker, TASKS, count_run, &loops[index]);
+}
+
+static void each_task_within_tasks_runs_once(void **state) {
+    (void)state;
+    enum { OUTER = THREADS + 2 };
+    Loop loops[OUTER] = {0};
+    assert_succeeds(pool_create(THREADS, &loops->pool, &error));
+    pool_run(loops->pool, OUTER, run_within, loops);
+    pool_destroy(loops->pool);
+    for (int i = 0; i < OUTER; i++) {
+        assert_false(flag_get(&loops[i].has_clashed));
+        for (int task = 0; task < TASKS; task++)
+            assert_int_equal(loops[i].runs[task], ROUNDS);
+    }
+}
+
+typedef struct {
+    Pool *pool;
+    int asking_worker;
+    Flag has_started[2], has_arrived[2];
+} Errand;
+
+static void ask_for_help(void *context, size_t index, int worker) {
+    Errand *errand = context;
+    wait_for_the_other(errand->has_started, index, worker);
+    if (worker == errand->asking_worker)
+        pool_run_within(errand->pool, worker, 2, wait_for_the_other, errand->has_arrived);
+}
+
+static void idle_threads_help_within_a_task(void **state) {
+    (void)state;
+    Pool *pool = NULL;
+    assert_succeeds(pool_create(2, &pool, &error));
+    for (int round = 0; round < ROUNDS; round++) {
+        Errand errand = {.pool = pool, .asking_worker = round % 2};
+        pool_run(pool, 2, ask_for_help, &errand);
+        assert_true(flag_get(&errand.has_arrived[0]) && flag_get(&errand.has_arrived[1]));
+    }
+    pool_destroy(pool);
+}
+
 static void sleep_lasts_as_long_as_asked(void **state) {
     (void)state;
     const double start = clock_now();
@@ -134,6 +179,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(two_callers_share_a_pool),
         cmocka_unit_test(tasks_run_side_by_side),
+        cmocka_unit_test(each_task_within_tasks_runs_once),
+        cmocka_unit_test(idle_threads_help_within_a_task),
         cmocka_unit_test(sleep_lasts_as_long_as_asked),
         cmocka_unit_test(memory_is_aligned),
         cmocka_unit_test(a_buffer_grows_and_refuses_the_impossible),

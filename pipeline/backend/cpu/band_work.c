@@ -23,7 +23,7 @@ BandWork band_work_lay_out(const CpuJob *job, const Band *band, ScratchLayout *l
 
 // Each band takes in the rows around it once more, so frames are cut only for threads to share them.
 static int band_lines(const Batch *batch, int step_lines) {
-    if (!batch->alone)
+    if (!batch->alone && !batch->helpers)
         return batch->plan.fit.lines;
     const size_t lines =
         batch->row_reader ? divide_up(PIXELS_WORTH_A_NEW_THREAD, (size_t)batch->plan.fit.length) : BAND_LINES;

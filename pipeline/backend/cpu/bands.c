@@ -1,5 +1,6 @@
 #include "pipeline/backend/cpu/bands.h"
 
+#include "platform/cpu.h"
 #include "platform/memory.h"
 
 bool arena_reserve(Arena *arena, size_t bytes, Error *error) {
@@ -15,34 +16,42 @@ typedef struct {
     const CpuJob *job;
     int lines;
     size_t per_frame;
+    Flag lacks_memory;
 } Bands;
 
+// The thread may be the caller's, with any floating-point mode.
 static void run_band(void *context, size_t index, int thread) {
-    const Bands *bands = context;
+    Bands *bands = context;
     const CpuJob *job = bands->job;
+    Arena *arena = &job->backend->workspaces[thread].rows;
+    Error ignored;
+    if (!arena_reserve(arena, job->band_bytes, &ignored)) {
+        flag_set(&bands->lacks_memory, true);
+        return;
+    }
     const int first = (int)(index % bands->per_frame) * job->band_lines;
     const Band band = {index / bands->per_frame,
                        {first, lesser_int(first + job->band_lines, bands->lines)},
                        thread,
-                       job->backend->workspaces[thread].rows.data};
+                       arena->data};
+    const uint64_t mode = cpu_enter_ieee_mode();
     job->task(job, &band);
+    cpu_leave_ieee_mode(mode);
 }
 
 static bool run_bands(const CpuJob *job, size_t frames, int lines, bool shares, Error *error) {
-    CpuBackend *backend = job->backend;
     const Batch *batch = job->batch;
-    Bands bands = {job, lines, divide_up((size_t)lines, (size_t)job->band_lines)};
+    Bands bands = {
+        .job = job, .lines = lines, .per_frame = divide_up((size_t)lines, (size_t)job->band_lines)};
     const size_t count = frames * bands.per_frame;
-    for (int thread = 0; thread < backend->threads; thread++)
-        if ((shares || thread == batch->thread) &&
-            !arena_reserve(&backend->workspaces[thread].rows, job->band_bytes, error))
-            return false;
     if (shares)
-        pool_run(backend->pool, count, run_band, &bands);
+        pool_run(job->backend->pool, count, run_band, &bands);
+    else if (batch->helpers)
+        pool_run_within(batch->helpers, batch->thread, count, run_band, &bands);
     else
         for (size_t index = 0; index < count; index++)
             run_band(&bands, index, batch->thread);
-    return true;
+    return !flag_get(&bands.lacks_memory) || FAIL_NO_MEMORY(error);
 }
 
 // A batch of fewer pixels is done sooner than threads wake up.

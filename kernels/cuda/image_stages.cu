@@ -1,13 +1,10 @@
 // rawToGray, GsDenoise, findMinMaxRow and normalization as kernels of their own. A warp takes a line.
 #include "kernels/cuda/arguments.h"
 #include "kernels/cuda/samples.cuh"
+#include "kernels/team.h"
 
 INLINE int warp_line() {
     return (int)(blockIdx.x * (PIXEL_THREADS / WARP_SIZE) + threadIdx.x / WARP_SIZE);
-}
-
-INLINE int warp_lane() {
-    return (int)(threadIdx.x % WARP_SIZE);
 }
 
 // A lane has this many pixels in flight at once.
@@ -16,7 +13,7 @@ constexpr int CHAINS = 4;
 // Fills `to` from `compute(x, results)`, which gives CHAINS pixels that are a warp apart. A position past the
 // row's end is passed as the row's last one.
 template <typename Compute> INLINE void for_each_pixel(int length, float *to, Compute compute) {
-    for (int first = warp_lane(); first < length; first += CHAINS * WARP_SIZE) {
+    for (int first = crew_first(); first < length; first += CHAINS * WARP_SIZE) {
         int x[CHAINS];
         float results[CHAINS];
         UNROLL
@@ -77,7 +74,7 @@ KERNEL(rawToGray, RawToGrayArguments, PIXEL_THREADS, 4) {
                       : args.stored.type == SAMPLE_U8 ? convert_line<SAMPLE_U8>(args, line)
                                                       : convert_line<SAMPLE_F32>(args, line);
     const int key = warp_max(ordered_key(top));
-    if (warp_lane() == 0)
+    if (crew_first() == 0)
         atomic_max(args.frame_tops + line / args.stored.height, key);
 }
 
@@ -126,14 +123,14 @@ KERNEL(findMinMaxRow, ImageArguments, PIXEL_THREADS, 4) {
     const float *row = args.from + (size_t)line * args.length;
     float low = INFINITY, high = -INFINITY;
     int top = 0;
-    for (int x = warp_lane(); x < args.length; x += WARP_SIZE) {
+    for (int x = crew_first(); x < args.length; x += WARP_SIZE) {
         low = lesser(row[x], low);
         top = row[x] > high ? x : top;
         high = greater(row[x], high);
     }
     const int lowest = warp_min(ordered_key(low)), highest = warp_max(ordered_key(high));
     top = warp_min(ordered_key(high) == highest ? top : INT32_MAX);
-    if (warp_lane() == 0)
+    if (crew_first() == 0)
         args.extremes[line] = {key_value(lowest), key_value(highest), top};
 }
 

@@ -232,9 +232,9 @@ INLINE Candidate describe_candidate(const Pyramid *pyramid, int level, int eleme
 }
 
 INLINE Range elements_around(const Pyramid *pyramid, int level, int position, int reach) {
-    const Range range = {greater_int((position >> level) - reach, 0),
-                         lesser_int((position >> level) + reach + 1, level_count(pyramid, level))};
-    return range;
+    const Range around = {(position >> level) - reach, (position >> level) + reach + 1},
+                all = {0, level_count(pyramid, level)};
+    return range_overlap(around, all);
 }
 
 // Clears the scores that the same thing has at other places and levels.

@@ -44,6 +44,9 @@ INLINE float lanes_partner(float value, int bits) {
 #define HOT_LOOP
 #define LIGHT_LOOP
 
+// A kernel for short rows calls such a function in few places, and keeps what it takes in registers.
+#define INLINE_IN_SHORT_ROWS NOINLINE
+
 #define LANE_GREATER greater
 #define LANE_LESSER lesser
 

@@ -71,11 +71,3 @@ INLINE void transpose_tile(const char *from, size_t from_pitch, size_t sample_by
         words_store(to + i * to_pitch, rows[3][i], sample_bytes);
 }
 #endif
-
-INLINE void prefetch(const char *address) {
-#if defined(__GNUC__)
-    __builtin_prefetch(address, 0, 2);
-#else
-    (void)address;
-#endif
-}

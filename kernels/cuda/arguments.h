@@ -57,7 +57,7 @@ typedef struct {
     size_t scratch_floats;
 } FitCommon;
 
-// The lines that the try at their maximum has left, in no order.
+// The lines that a kernel for short rows has left, in no order.
 typedef struct {
     int32_t *count; // zeroed beforehand; NULL stands for all lines
     int32_t *lines;
@@ -149,8 +149,8 @@ typedef struct {
 
 typedef struct {
     FitCommon common;
-    Image fitted; // blurred by `along`, it gives the samples
-    Blur along;
+    BlurSource fitted; // it gives the samples, and has no blur across
+    LineList left;     // by refine_plain
     const FrameNoise *laws;
     FitExtras *extras;
 } RefineArguments;

@@ -17,7 +17,7 @@ INLINE void store_quad(float *to, const Quad &quad) {
 }
 
 // Reads one sample, or four from an aligned address, and leaves them unconverted.
-template <typename Sample, int COUNT> INLINE Quad load_samples(const char *from) {
+template <typename Sample, int COUNT> INLINE Quad load_quad(const char *from) {
     Quad quad = {};
     if (COUNT == 1) {
         quad.at[0] = unconverted(load_constant((const Sample *)from));
@@ -46,7 +46,7 @@ INLINE Quad blur_samples_along(Blur along, Address address, float &top) {
     const auto tap_at = [&](int k) {
         return load_constant(along.taps + k) * (is_float ? 1 : WHOLE_ALONG_SCALE);
     };
-    const Quad centre = load_samples<Sample, COUNT>(address(0));
+    const Quad centre = load_quad<Sample, COUNT>(address(0));
     Quad sum = {};
     const auto add_pair = [&](int k, const Quad &before, const Quad &after) {
         const float tap = tap_at(k);
@@ -66,11 +66,11 @@ INLINE Quad blur_samples_along(Blur along, Address address, float &top) {
     for (; IS_UNROLLED && k + QUAD - 1 <= along.radius; k += QUAD) {
         UNROLL
         for (int i = k; i < k + QUAD; i++)
-            add_pair(i, load_samples<Sample, COUNT>(address(-i)), load_samples<Sample, COUNT>(address(i)));
+            add_pair(i, load_quad<Sample, COUNT>(address(-i)), load_quad<Sample, COUNT>(address(i)));
     }
     DO_NOT_UNROLL
     for (; k <= along.radius; k++)
-        add_pair(k, load_samples<Sample, COUNT>(address(-k)), load_samples<Sample, COUNT>(address(k)));
+        add_pair(k, load_quad<Sample, COUNT>(address(-k)), load_quad<Sample, COUNT>(address(k)));
     UNROLL
     for (int i = 0; i < COUNT && !is_float; i++)
         sum.at[i] *= WHOLE_ACROSS_SCALE;

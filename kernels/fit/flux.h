@@ -4,28 +4,37 @@
 #include "kernels/fit/model.h"
 #include "kernels/fit/noise.h"
 
-// Gives the distance from `middle` up to which `values` only fall, or at most `room`.
-INLINE int clear_distance(const float *values, int middle, int direction, int room, Profile peak) {
-    const int start = (int)lesser(fused(CLEAR_FROM_SIGMAS, peak.sigma, 1), (float)room);
-    const int width = greater_int((int)lesser(peak.sigma, (float)room), 2);
-    const float noise =
-        even_roughness(values + (direction > 0 ? middle + start : middle - room), room - start + 1, 1);
-    const float least_rise = greater(CLEAR_RISE_SHARE * peak.height * (float)width,
-                                     CLEAR_RISE_NOISE * noise * sqrtf((float)width));
+// One side of a peak, from `start` to `room` samples away from its middle, in steps of `width` samples.
+typedef struct {
+    const float *middle;
+    int direction, start, room, width;
+} Side;
+
+// Gives the distance of the valley after which the steps' sums rise by more than `least_rise`, or -1.
+INLINE int valley_before_rise(Side side, float least_rise) {
     float lowest = INFINITY;
-    int valley = start;
+    int valley = side.start;
     ROLLED
-    for (int first = start; first + width - 1 <= room; first += width) {
+    for (int first = side.start; first + side.width - 1 <= side.room; first += side.width) {
         float sum = 0;
         ROLLED
-        for (int k = 0; k < width; k++)
-            sum += values[middle + direction * (first + k)];
+        for (int k = 0; k < side.width; k++)
+            sum += side.middle[side.direction * (first + k)];
         if (sum - lowest > least_rise)
             return valley;
-        valley = sum < lowest + 0.5F * least_rise ? first + width / 2 : valley;
+        valley = sum < lowest + 0.5F * least_rise ? first + side.width / 2 : valley;
         lowest = lesser(sum, lowest);
     }
-    return room;
+    return -1;
+}
+
+// Gives the distance up to which the side only falls, but for its noise.
+NOINLINE int clear_distance(Side side, float least_rise) {
+    const float noise = even_roughness(side.middle + (side.direction > 0 ? side.start : -side.room),
+                                       side.room - side.start + 1, 1);
+    const int valley =
+        valley_before_rise(side, greater(least_rise, CLEAR_RISE_NOISE * noise * sqrtf((float)side.width)));
+    return valley < 0 ? side.room : valley;
 }
 
 INLINE int nearest_sample(Profile peak, int count) {
@@ -34,10 +43,23 @@ INLINE int nearest_sample(Profile peak, int count) {
 }
 
 // Gives that distance for both sides, so that a slope cancels. The peak's centre counts from the first value.
-NOINLINE int clear_reach(const float *values, int count, Profile peak) {
+INLINE_IN_SHORT_ROWS int clear_reach(const float *values, int count, Profile peak) {
     const int middle = nearest_sample(peak, count), room = lesser_int(middle, count - 1 - middle);
-    return lesser_int(clear_distance(values, middle, -1, room, peak),
-                      clear_distance(values, middle, 1, room, peak));
+    Side side = {values + middle, 0, (int)lesser(fused(CLEAR_FROM_SIGMAS, peak.sigma, 1), (float)room), room,
+                 greater_int((int)lesser(peak.sigma, (float)room), 2)};
+    const float least_rise = CLEAR_RISE_SHARE * peak.height * (float)side.width;
+    // Beside a bright peak there is seldom any such rise, and then the noise need not be known.
+    bool rises = false;
+    for (int i = lane_first(); i < 2; i += LANE_STEP) {
+        side.direction = 2 * i - 1;
+        rises = rises || valley_before_rise(side, least_rise) >= 0;
+    }
+    if (!lanes_votes(rises))
+        return room;
+    int reach = room;
+    for (side.direction = -1; side.direction <= 1; side.direction += 2)
+        reach = lesser_int(clear_distance(side, least_rise), reach);
+    return reach;
 }
 
 typedef struct {
@@ -72,7 +94,7 @@ INLINE float wing_light(Profile peak, float distance) {
 
 // Sums `values` above their ground, which is their mean in a band on each side, or 0 if there is no room for
 // those. The fitted shape only tells what lies in the bands, beyond them and in invalid pixels.
-NOINLINE float flux_of(const float *values, int count, Profile peak, bool over_pixels) {
+INLINE_IN_SHORT_ROWS float flux_of(const float *values, int count, Profile peak, bool over_pixels) {
     const int middle = nearest_sample(peak, count), reach = clear_reach(values, count, peak);
     const int least = (int)lesser(fused(LEAST_FLUX_SIGMAS, peak.sigma, 1), (float)count);
     const int half = greater_int(reach / 2, least);

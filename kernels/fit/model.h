@@ -99,7 +99,10 @@ INLINE void peak_terms(bool has_share, bool over_pixels, Profile peak, int first
 
 INLINE Lanes profile_light(bool over_pixels, Profile peak, int first) {
     Lanes terms[4];
-    peak_terms(true, over_pixels, peak, first, terms);
+    if (peak.share == 0)
+        peak_terms(false, over_pixels, peak, first, terms);
+    else
+        peak_terms(true, over_pixels, peak, first, terms);
     return lanes_mul(terms[0], lanes_set(peak.height));
 }
 

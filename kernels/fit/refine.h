@@ -43,7 +43,7 @@ INLINE Refit refit_as(bool has_slope, bool has_share, int peaks, Turn *turn) {
 }
 
 // A fit that converges leaves its residuals in place of the values.
-NOINLINE Refit refit_turn(Turn *turn) {
+INLINE_IN_SHORT_ROWS Refit refit_turn(Turn *turn) {
     if (turn->partner >= 0)
         return refit_as(true, true, 2, turn);
     if (turn->samples.frees_share)
@@ -135,12 +135,18 @@ INLINE void record_refit(const FitSettings *settings, const Turn *turn, Refit re
     record_shape(turn, record);
 }
 
+INLINE float flux_reach(float sigma) {
+    return fused(2 * FLUX_SIGMAS, sigma, 4);
+}
+
+INLINE Range flux_range(const FitSettings *settings, const Turn *turn) {
+    const Profile shape = profile_in_levels(turn, 0);
+    return range_around(settings, shape.center, flux_reach(shape.sigma));
+}
+
 INLINE float turn_flux(const Refining *refining, Turn turn) {
-    const FitSettings *settings = refining->settings;
-    const Profile shape = profile_in_levels(&turn, 0);
     turn.partner = -1;
-    load_samples(refining, range_around(settings, shape.center, fused(2 * FLUX_SIGMAS, shape.sigma, 4)), true,
-                 &turn);
+    load_samples(refining, flux_range(refining->settings, &turn), true, &turn);
     ROLLED
     for (int i = 0; i < turn.samples.count; i += LANES) {
         const Lanes ground = lanes_fused(lanes_sub(lanes_from(i), lanes_set(turn.model.pivot)),
@@ -171,8 +177,8 @@ INLINE void learn_shapes(const Refining *refining, const Turn *turn) {
     lanes_sync();
 }
 
-// Improves what is known of peak `own`. With `extras` it also completes its record.
-INLINE void refine_peak(const Refining *refining, int own, Record *record, FitExtras *extras) {
+// Improves what is known of peak `own`. Its last turn also completes its record, and is left for extras_of.
+INLINE Turn refine_peak(const Refining *refining, int own, bool is_last, Record *record) {
     const FitSettings *settings = refining->settings;
     const Refinement *refinement = &settings->refinement;
     const bool is_clipped = refining->known[own].is_clipped;
@@ -190,8 +196,8 @@ INLINE void refine_peak(const Refining *refining, int own, Record *record, FitEx
                                MOST_REFIT_SIGMAS * greater(start.model.peaks[0].sigma, 1);
     if (is_better)
         learn_shapes(refining, &turn);
-    if (!extras)
-        return;
+    if (!is_last)
+        return turn;
     if (is_better) {
         record_refit(settings, &turn, refit, record);
     } else {
@@ -202,13 +208,30 @@ INLINE void refine_peak(const Refining *refining, int own, Record *record, FitEx
         if (refinement->wants_skew)
             leave_first_residuals(refining, &turn);
     }
-    if (refinement->wants_skew)
-        extras->skew = storable(skew_of(turn.samples.values, turn.samples.count, turn.model.peaks[0]));
-    if (refinement->wants_flux)
-        extras->flux = storable(turn_flux(refining, turn));
-    extras->share = turn.model.peaks[0].share;
-    extras->slope = turn.model.slope * turn.height;
     record->source = 0;
+    return turn;
+}
+
+INLINE FitExtras no_extras(void) {
+    const FitExtras extras = {canonical_nan(), canonical_nan(), 0, 0};
+    return extras;
+}
+
+INLINE FitExtras extras_of(const Refining *refining, const Turn *turn) {
+    const Refinement *refinement = &refining->settings->refinement;
+    FitExtras extras = no_extras();
+    if (refinement->wants_skew)
+        extras.skew = storable(skew_of(turn->samples.values, turn->samples.count, turn->model.peaks[0]));
+    if (refinement->wants_flux)
+        extras.flux = storable(turn_flux(refining, *turn));
+    extras.share = turn->model.peaks[0].share;
+    extras.slope = turn->model.slope * turn->height;
+    return extras;
+}
+
+INLINE KnownPeak lone_peak(const FitSettings *settings, const Record *record) {
+    return known_peak(settings, record->amplitude, center_in_region(settings, record), record->sigma,
+                      pending_of(record).unit_error == 0);
 }
 
 // Peaks of nearly one height may have changed places.
@@ -232,8 +255,7 @@ INLINE void sort_records(int count, Record *records, FitExtras *extras) {
 // Completes those of a line's records that are pending. `refining.known` is needed only for several peaks.
 INLINE void refine_line(Refining refining, Record *records, FitExtras *extras) {
     const FitSettings *settings = refining.settings;
-    KnownPeak lone = known_peak(settings, records->amplitude, center_in_region(settings, records),
-                                records->sigma, pending_of(records).unit_error == 0);
+    KnownPeak lone = lone_peak(settings, records);
     if (settings->capacity == 1)
         refining.known = &lone;
     // Lorentzian wings reach all the other peaks.
@@ -243,10 +265,13 @@ INLINE void refine_line(Refining refining, Record *records, FitExtras *extras) {
         const int own = turn % settings->peaks;
         const bool is_last = turn / settings->peaks == sweeps - 1;
         Record record = records[own];
-        FitExtras extra = {canonical_nan(), canonical_nan(), 0, 0};
+        FitExtras extra = no_extras();
         const bool is_pending = pending_of(&record).is_pending;
-        if (is_pending)
-            refine_peak(&refining, own, &record, is_last ? &extra : NULL);
+        if (is_pending) {
+            const Turn done = refine_peak(&refining, own, is_last, &record);
+            if (is_last)
+                extra = extras_of(&refining, &done);
+        }
         lanes_sync();
         if (is_last && (is_pending || !settings->is_second_fit) && lane_first() == 0) {
             records[own] = record;

@@ -91,7 +91,7 @@ INLINE void move_turn(Turn *turn, Range range) {
 }
 
 // `is_own_row` asks for the row as it was recorded, without any blur.
-NOINLINE void load_samples(const Refining *refining, Range range, bool is_own_row, Turn *turn) {
+INLINE_IN_SHORT_ROWS void load_samples(const Refining *refining, Range range, bool is_own_row, Turn *turn) {
     const FitSettings *settings = refining->settings;
     const NearRows own_row = {refining->line.gray, 0, 0, settings->gray_type};
     const Blur none = {NULL, 0};
@@ -148,24 +148,28 @@ INLINE Range window_of(const FitSettings *settings, Profile shape, float sigmas)
     return range_around(settings, shape.center, greater(sigmas * shape.sigma, LEAST_HALF_WINDOW));
 }
 
+INLINE float window_sigmas(const Refinement *refinement, bool widens) {
+    return widens ? VOIGT_WINDOW_SIGMAS : refinement->has_slope ? SLOPE_WINDOW_SIGMAS : WINDOW_SIGMAS;
+}
+
 // Loads the samples to fit. A Voigt's wings need a wide window, which ends where other light begins.
 INLINE void load_window(const Refining *refining, bool may_widen, Turn *turn) {
     const FitSettings *settings = refining->settings;
     const Refinement *refinement = &settings->refinement;
     const KnownPeak own = refining->known[turn->own];
-    const float sigmas = refinement->has_slope ? SLOPE_WINDOW_SIGMAS : WINDOW_SIGMAS;
     const bool widens = may_widen && refinement->is_voigt && !own.is_clipped && !settings->window;
-    const Range plain = window_of(settings, own.shape, sigmas);
-    Range range = widens ? window_of(settings, own.shape, VOIGT_WINDOW_SIGMAS) : plain;
+    const float sigmas = window_sigmas(refinement, widens);
+    Range range = window_of(settings, own.shape, sigmas);
     if (turn->partner >= 0)
-        range = range_spanning(range, window_of(settings, refining->known[turn->partner].shape,
-                                                widens ? VOIGT_WINDOW_SIGMAS : sigmas));
+        range = range_spanning(range, window_of(settings, refining->known[turn->partner].shape, sigmas));
     load_samples(refining, range, own.is_clipped, turn);
     if (!widens || turn->partner >= 0)
         return;
     const int middle = range.first + nearest_sample(turn->model.peaks[0], turn->samples.count);
     const int reach = clear_reach(turn->samples.values, turn->samples.count, turn->model.peaks[0]);
-    const Range around = {middle - reach, middle + reach + 1}, clear = range_spanning(around, plain);
+    const Range around = {middle - reach, middle + reach + 1},
+                clear =
+                    range_spanning(around, window_of(settings, own.shape, window_sigmas(refinement, false)));
     turn->samples.values += clear.first - range.first;
     if (turn->samples.beside)
         turn->samples.beside += clear.first - range.first;

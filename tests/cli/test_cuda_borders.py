@@ -57,3 +57,29 @@ def test_wide_lines_and_empty_rows_change_no_bit(program, options):
     program.run(name, "-o", "cuda.npy", *options.split())
     assert program.read_bytes("cuda.npy") == program.read_bytes("cpu.npy")
     assert {0, 1} <= set(program.read_npy("cpu.npy")["status"])
+
+
+@pytest.mark.parametrize(
+    ("dtype", "options"),
+    [
+        ("u2", "--weights=photon --columns=flux,skew"),
+        ("u1", "--ground=slope --blur=0"),
+        ("f4", "--shape=voigt --pixel-area --blur=1.6"),
+        ("u2", "--columns=flux"),
+        ("u2", "--columns=skew --window=115"),
+    ],
+)
+def test_a_line_that_outgrows_shared_memory_is_refined_alike(program, dtype, options):
+    """Its rows go from one kernel to the other as it widens or clips, and it also meets both borders."""
+    rows = np.arange(200)[:, None]
+    centers = np.stack([200 + 0.37 * rows, np.linspace(-2, 521, 200)[:, None]])
+    sigmas = np.stack([1 + 0.1 * rows, np.full_like(rows, 4)])
+    light = 20 + np.where(rows % 50 < 45, 150, 400) * np.exp(
+        -0.5 * ((np.arange(520) - centers) / sigmas) ** 2
+    )
+    name = program.write_tiff(np.random.default_rng(1).poisson(light).clip(0, 255).astype(dtype))
+    words = [name, "--saturation=255", *options.split()]
+    program.run(*words, "-o", "cpu.npy", "--backend=cpu")
+    program.run(*words, "-o", "cuda.npy")
+    assert program.read_bytes("cuda.npy") == program.read_bytes("cpu.npy")
+    assert (program.read_npy("cpu.npy")["status"] == 0).mean() > 0.5

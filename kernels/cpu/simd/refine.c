@@ -2,6 +2,7 @@
 #include "kernels/fit/refine.h"
 
 #include "kernels/cpu/kernels.h"
+#include "kernels/cpu/prefetch.h"
 #include "kernels/cpu/wide.h"
 
 static FrameNoise settle_frame(const FitSettings *settings, const ComparedRows *compared, Record *records) {
@@ -17,7 +18,23 @@ static FrameNoise settle_frame(const FitSettings *settings, const ComparedRows *
     return law;
 }
 
+// A large frame has left the cache since its fit, and the line is likely to go on where it is.
+static void prefetch_later_row(const Refining *refining, const Record *record) {
+    enum { ROWS_AHEAD = 4 };
+    const FitSettings *settings = refining->settings;
+    const Refinement *refinement = &settings->refinement;
+    const float reach = refinement->wants_flux
+                            ? flux_reach(record->sigma)
+                            : window_sigmas(refinement, refinement->is_voigt) * record->sigma;
+    const Range range = range_around(settings, center_in_region(settings, record), reach);
+    const size_t bytes = sample_bytes(refining->fitted.type);
+    const char *row = near_row(settings, refining->fitted, refining->along.radius + ROWS_AHEAD);
+    prefetch_bytes(row + (size_t)range.first * bytes, (size_t)range_count(range) * bytes + CACHE_LINE_BYTES);
+}
+
 static void refine_any_line(const Refining *refining, Record *records, FitExtras *extras) {
+    if (pending_of(records).is_pending)
+        prefetch_later_row(refining, records);
     refine_line(*refining, records, extras);
 }
 

@@ -1,5 +1,6 @@
 // Turns columns into rows for --axis columns.
 #include "kernels/cpu/kernels.h"
+#include "kernels/cpu/prefetch.h"
 #include "kernels/cpu/tile.h"
 #include "kernels/cpu/wide.h"
 

@@ -1,6 +1,7 @@
 #include "pipeline/backend/cuda/steps.h"
 
-extern const GpuImage gpu_image_image_stages, gpu_image_find, gpu_image_frame_noise, gpu_image_refine;
+extern const GpuImage gpu_image_image_stages, gpu_image_find, gpu_image_frame_noise, gpu_image_refine,
+    gpu_image_refine_plain;
 
 // The scratch memory of the fits takes at most this share of the GPU's memory for each stream.
 enum { SCRATCH_DIVISOR = 128 };
@@ -127,6 +128,17 @@ FitCommon pass_fit_common(CudaPass *pass, const Image *stored, const Image *gray
     return common;
 }
 
+static void pass_refine(CudaPass *pass, size_t blocks, RefineArguments arguments) {
+    const size_t lines = batch_lines(pass->batch);
+    if (arguments.common.settings.capacity == 1 && arguments.fitted.along.taps) {
+        arguments.left.count = pass_counters(pass, 1);
+        arguments.left.lines = scratch_take(&pass->layout, lines * sizeof(int32_t));
+        pass_launch(pass, &gpu_image_refine_plain, "refine_plain", divide_up(lines, SHORT_FIT_ROWS),
+                    FIT_THREADS, &arguments);
+    }
+    pass_launch(pass, &gpu_image_refine, "refine", blocks, FIT_THREADS, &arguments);
+}
+
 void pass_settle(CudaPass *pass, const FitCommon *common, size_t blocks, const Image *fitted, Blur along) {
     const Batch *batch = pass->batch;
     const size_t frames = batch->frames.count;
@@ -143,7 +155,12 @@ void pass_settle(CudaPass *pass, const FitCommon *common, size_t blocks, const I
                                     divide_up(multiprocessors, frames));
     pass_launch(pass, &gpu_image_frame_noise, "settle_errors", frames * (size_t)settle.parts, SETTLE_THREADS,
                 &settle);
-    if (refines(&common->settings))
-        pass_launch(pass, &gpu_image_refine, "refine", blocks, FIT_THREADS,
-                    &(RefineArguments){*common, *fitted, along, settle.laws, pass->extras});
+    if (!refines(&common->settings))
+        return;
+    BlurSource source = pass_blur_source(pass, fitted);
+    source.along = along;
+    source.across = (Blur){0};
+    pass_refine(
+        pass, blocks,
+        (RefineArguments){.common = *common, .fitted = source, .laws = settle.laws, .extras = pass->extras});
 }

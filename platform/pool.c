@@ -28,25 +28,22 @@ struct Pool {
 
 // The caller of these three must hold the lock.
 
-static void run_tasks(Pool *pool, Loop *loop, int worker) {
-    while (loop->next < loop->count) {
-        const size_t index = loop->next++;
-        mutex_unlock(&pool->lock);
-        loop->task(loop->context, index, worker);
-        mutex_lock(&pool->lock);
-        if (++loop->finished == loop->count)
-            condition_broadcast(&pool->work_done);
-    }
+static void run_next_task(Pool *pool, Loop *loop, int worker) {
+    const size_t index = loop->next++;
+    mutex_unlock(&pool->lock);
+    loop->task(loop->context, index, worker);
+    mutex_lock(&pool->lock);
+    if (++loop->finished == loop->count)
+        condition_broadcast(&pool->work_done);
 }
 
-static void run_tasks_or_wait(Pool *pool, int worker, Condition *condition) {
-    Loop *loop = pool->loops;
+// False if neither `loop` nor a later one has a task left.
+static bool run_any_task(Pool *pool, Loop *loop, int worker) {
     while (loop && loop->next == loop->count)
         loop = loop->later;
     if (loop)
-        run_tasks(pool, loop, worker);
-    else
-        condition_wait(condition, &pool->lock);
+        run_next_task(pool, loop, worker);
+    return loop != NULL;
 }
 
 // For NULL it gives the end of the list.
@@ -62,7 +59,8 @@ static void serve(void *context) {
     Pool *pool = worker->pool;
     mutex_lock(&pool->lock);
     while (!pool->closing)
-        run_tasks_or_wait(pool, (int)(worker - pool->workers), &pool->work_arrived);
+        if (!run_any_task(pool, pool->loops, (int)(worker - pool->workers)))
+            condition_wait(&pool->work_arrived, &pool->lock);
     mutex_unlock(&pool->lock);
 }
 
@@ -122,7 +120,8 @@ void pool_run(Pool *pool, size_t count, PoolTask task, void *context) {
 
     mutex_lock(&pool->lock);
     while (loop.finished < count)
-        run_tasks_or_wait(pool, 0, &pool->work_done);
+        if (!run_any_task(pool, &loop, 0))
+            condition_wait(&pool->work_done, &pool->lock);
     pool->loops = NULL;
     mutex_unlock(&pool->lock);
     mutex_unlock(&pool->turn);
@@ -136,9 +135,17 @@ void pool_run_within(Pool *pool, int worker, size_t count, PoolTask task, void *
         condition_broadcast(&pool->work_arrived);
         condition_broadcast(&pool->work_done); // where pool_run's caller waits
     }
-    run_tasks(pool, &loop, worker);
+    while (loop.next < count)
+        run_next_task(pool, &loop, worker);
     while (loop.finished < count)
         condition_wait(&pool->work_done, &pool->lock);
     *link_to(pool, &loop) = loop.later;
     mutex_unlock(&pool->lock);
+}
+
+bool pool_help(Pool *pool, int worker) {
+    mutex_lock(&pool->lock);
+    const bool has_helped = run_any_task(pool, pool->loops->later, worker);
+    mutex_unlock(&pool->lock);
+    return has_helped;
 }

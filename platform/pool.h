@@ -17,3 +17,5 @@ void pool_run(Pool *pool, size_t count, PoolTask task, void *context);
 // Does the same from within a task that runs as `worker`. The threads that pool_run has no task left for
 // help.
 void pool_run_within(Pool *pool, int worker, size_t count, PoolTask task, void *context);
+// Lets a task that would else wait run one task of pool_run_within. False if there is none.
+bool pool_help(Pool *pool, int worker);

@@ -24,6 +24,12 @@ INLINE const void *row_at(const Rows *rows, int y) {
     return (const char *)rows->data + (size_t)(mirrored(y, rows->height) - rows->first) * rows->pitch;
 }
 
+// A row that will be needed soon. Zeroed, it is none.
+typedef struct {
+    const char *samples;
+    size_t sample_bytes;
+} LaterRow;
+
 // blur_along is fastest when asked for this many rows.
 enum { ROWS_AT_ONCE = 4 };
 // The vector kernels need rows of at least this many samples.
@@ -46,8 +52,8 @@ typedef struct {
     // Blurs `count` rows along the line, from row y on, and stores them `pitch` floats apart.
     void (*blur_along)(const Rows *gray, int y, int count, Blur blur, float *blurred_along, size_t pitch);
     // It mirrors `blurred_along` into the blur.radius floats before and after it, and may read 16 on each
-    // side.
-    Extremes (*blur_across)(float *blurred_along, int length, Blur blur, float *denoised);
+    // side. Meanwhile it brings `later` into the cache.
+    Extremes (*blur_across)(float *blurred_along, int length, Blur blur, LaterRow later, float *denoised);
     // These two blur the samples again that a NaN has spread to. The first says whether any NaN is left.
     bool (*mend_along)(const Rows *gray, int y, Blur blur, float *blurred_along);
     void (*mend_across)(const float *blurred_along, int length, Blur blur, float *denoised);

@@ -7,9 +7,11 @@
 // One thread's upload runs while the other's results come back.
 enum { GPU_FEEDERS = 2 };
 // Such frames need no ring, so a GPU's parts can be this many usual batches.
-enum { GPU_PART_BATCHES = 4 };
+enum { GPU_PART_BATCHES = 8 };
 // While the CPU is on its own, it looks for GPUs after this many usual batches for each thread.
 enum { CPU_STRETCH_BATCHES = 8 };
+// An H100's link takes 0.45 ms for this, and a core 0.3 ms for a band of a clean frame.
+#define LEAST_PART_TO_HELP_BYTES ((size_t)24 << 20)
 // Less is not worth waking threads for.
 #define LEAST_SHARED_BYTES ((size_t)32 << 20)
 // The driver copies ordinary memory through a buffer of its own, at about this rate beside an H100.
@@ -26,9 +28,19 @@ typedef struct {
     Error error;
 } Job;
 
+// The other feeder's part must keep the link busy for as long as the CPU takes for a band.
+static void help_while_waiting(const BackendSlot *slot, const Batch *part) {
+    if (part->helpers && batch_bytes(part) >= LEAST_PART_TO_HELP_BYTES)
+        while (!backend_is_done(slot) && pool_help(part->helpers, part->thread)) {
+        }
+}
+
 static bool run_part(const Backend *backend, const Batch *part, Error *error) {
     BackendSlot slot = {.backend = backend};
-    const bool ok = backend_submit(&slot, part, error) && backend_finish(&slot, part->thread, error);
+    bool ok = backend_submit(&slot, part, error);
+    if (ok)
+        help_while_waiting(&slot, part);
+    ok = ok && backend_finish(&slot, part->thread, error);
     if (ok)
         backend_credit(&slot, part->frames.count);
     backend_close_slot(&slot);
@@ -52,7 +64,7 @@ static size_t frames_in_part(const Job *job, const Backend *backend) {
     if (!backend->info.gpu || job->whole->only_images || is_heavy(job->whole) ||
         engine_options(job->engine)->execution.batch)
         return usual;
-    const size_t batches = frames_left(job) / usual / (size_t)(4 * GPU_FEEDERS * job->count);
+    const size_t batches = frames_left(job) / usual / (size_t)(2 * GPU_FEEDERS * job->count);
     return usual * (batches < 1 ? 1 : batches < GPU_PART_BATCHES ? batches : GPU_PART_BATCHES);
 }
 

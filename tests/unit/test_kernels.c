@@ -144,7 +144,8 @@ static void blur_across(const CpuKernels *kernels, Dice *dice, Outcome *outcome)
     fill_floats(dice, blurred_along, PADDED);
     const int length = random_length(dice);
     const Blur blur = random_blur(dice);
-    outcome->extremes = kernels->blur_across(blurred_along + PADDING, length, blur, outcome->values);
+    outcome->extremes =
+        kernels->blur_across(blurred_along + PADDING, length, blur, (LaterRow){0}, outcome->values);
     const Extremes separate = kernels->find_min_max(outcome->values, length);
     assert_memory_equal(&separate, &outcome->extremes, sizeof separate);
     blur_destroy(blur);
@@ -193,7 +194,7 @@ static void fit_row(const CpuKernels *kernels, const Plan *plan, float *row, Rec
     Peak peaks[3 * MOST_PEAKS];
     const FitSettings *settings = &plan->fit;
     assert_true(search_floats(&settings->search, settings->length) <= sizeof search / sizeof *search);
-    kernels->blur_across(row, settings->length, plan->across, denoised);
+    kernels->blur_across(row, settings->length, plan->across, (LaterRow){0}, denoised);
     kernels->mend_across(row, settings->length, plan->across, denoised);
     kernels->find_candidates(&settings->search, denoised, settings->length, search, candidates);
     const Line line = {.known = whole_line(settings),

@@ -1,5 +1,6 @@
 // GsDenoise, and the findMinMaxRow and normalization that follow it.
 #include "kernels/cpu/kernels.h"
+#include "kernels/cpu/prefetch.h"
 #include "kernels/cpu/wide_rows.h"
 
 // The radii of blurs 1 and 2 have unrolled versions.
@@ -147,15 +148,18 @@ INLINE Bounds across_vectors(const float *blurred_along, int count, const float 
 }
 
 INLINE Extremes across_with(const float *blurred_along, int length, const float *taps, int radius,
-                            bool is_unrolled, float *denoised) {
+                            bool is_unrolled, LaterRow later, float *denoised) {
     enum { STRIDE = CHAINS * WIDE };
     const int part_length = (length / STRIDE + PARTS - 1) / PARTS * STRIDE, whole = length / STRIDE * STRIDE;
     Wide highs[PARTS]; // from the row's start to the end of each part
     Bounds bounds = no_bounds();
     for (int part = 0, x = 0; part < PARTS; part++) {
-        for (const int end = lesser_int(x + part_length, whole); x < end; x += STRIDE)
+        for (const int end = lesser_int(x + part_length, whole); x < end; x += STRIDE) {
+            if (later.samples)
+                prefetch_bytes(later.samples + (size_t)x * later.sample_bytes, STRIDE * later.sample_bytes);
             bounds =
                 across_vectors(blurred_along + x, CHAINS, taps, radius, is_unrolled, denoised + x, bounds);
+        }
         highs[part] = bounds.high;
     }
     for (int next = whole; next < length; next += WIDE) {
@@ -174,22 +178,22 @@ INLINE Extremes across_with(const float *blurred_along, int length, const float 
 
 // The taps are copied, so that the compiler knows that no store changes them.
 INLINE Extremes across_unrolled(const float *blurred_along, int length, const float *taps, int radius,
-                                float *denoised) {
+                                LaterRow later, float *denoised) {
     float own_taps[LARGE_RADIUS + 1];
     memcpy(own_taps, taps, ((size_t)radius + 1) * sizeof *taps);
-    return across_with(blurred_along, length, own_taps, radius, true, denoised);
+    return across_with(blurred_along, length, own_taps, radius, true, later, denoised);
 }
 
-static Extremes blur_across(float *blurred_along, int length, Blur blur, float *denoised) {
+static Extremes blur_across(float *blurred_along, int length, Blur blur, LaterRow later, float *denoised) {
     for (int k = 1; k <= blur.radius; k++) {
         blurred_along[-k] = blurred_along[mirrored(-k, length)];
         blurred_along[length - 1 + k] = blurred_along[mirrored(length - 1 + k, length)];
     }
     if (blur.radius == SMALL_RADIUS)
-        return across_unrolled(blurred_along, length, blur.taps, SMALL_RADIUS, denoised);
+        return across_unrolled(blurred_along, length, blur.taps, SMALL_RADIUS, later, denoised);
     if (blur.radius == LARGE_RADIUS)
-        return across_unrolled(blurred_along, length, blur.taps, LARGE_RADIUS, denoised);
-    return across_with(blurred_along, length, blur.taps, blur.radius, false, denoised);
+        return across_unrolled(blurred_along, length, blur.taps, LARGE_RADIUS, later, denoised);
+    return across_with(blurred_along, length, blur.taps, blur.radius, false, later, denoised);
 }
 
 // Gives the first NaN from `x` on, or `length`.

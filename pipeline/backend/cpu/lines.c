@@ -10,12 +10,24 @@ size_t cpu_gray_spare_bytes(const Plan *plan) {
     return plan->gray.is_mosaic ? MOSAIC_SPARE_ROWS * (size_t)plan->fit.length * sizeof(float) : 0;
 }
 
+// Rows that were just read, turned or converted are in the cache already.
+static LaterRow later_row(const Batch *batch, const Rows *gray, int y) {
+    const Plan *plan = &batch->plan;
+    if (batch->row_reader || batch->staged || plan->transposes || plan->converts ||
+        gray->width < plan->fit.length)
+        return (LaterRow){0};
+    return (LaterRow){row_at(gray, y + plan->along.radius + ROWS_AT_ONCE), sample_bytes(gray->type)};
+}
+
 Extremes cpu_finish_blur(const CpuJob *job, const Rows *gray, int y, float *blurred_along, float *denoised) {
     const CpuKernels *kernels = job->kernels;
     const Plan *plan = &job->batch->plan;
-    if (!plan->fit.search.may_have_gaps || !kernels->mend_along(gray, y, plan->along, blurred_along))
-        return kernels->blur_across(blurred_along, gray->width, plan->across, denoised);
-    kernels->blur_across(blurred_along, gray->width, plan->across, denoised);
+    const bool has_gaps =
+        plan->fit.search.may_have_gaps && kernels->mend_along(gray, y, plan->along, blurred_along);
+    const Extremes extremes = kernels->blur_across(blurred_along, gray->width, plan->across,
+                                                   later_row(job->batch, gray, y), denoised);
+    if (!has_gaps)
+        return extremes;
     kernels->mend_across(blurred_along, gray->width, plan->across, denoised);
     return kernels->find_min_max(denoised, gray->width);
 }

@@ -7,7 +7,8 @@
 
 #include <stdlib.h>
 
-// Beside an H100, pieces of 512 KiB and 2 MiB, and two or four of them, were no faster.
+// Each copy costs the link about 3 us, and larger or more pieces fall out of the cache. Beside an H100 either
+// is slower. Pinning the file's own pages instead takes 300 us for 8 MiB, and the driver does one at a time.
 enum { PIECES = 3, PIECE_BYTES = 1 << 20 };
 // A thread that waits for the link for more than this share of its time is one too many.
 #define MOST_WAITING 0.1

@@ -115,6 +115,13 @@ static void work(void *context, size_t task, int thread) {
     mutex_unlock(&job->mutex);
 }
 
+// A large frame takes one thread as long as dozens take a GPU, so at the end threads share their frames'
+// rows.
+static bool needs_help(const Batch *whole, const Backend *first) {
+    return first->info.works_by_rows && !whole->staged &&
+           frame_bytes(&whole->frames.format) > first->info.batch_bytes;
+}
+
 static bool run_together(Job *job, Error *error) {
     Sharing *kept = engine_sharing(job->engine);
     BackendSet *set = engine_backends(job->engine);
@@ -122,8 +129,7 @@ static bool run_together(Job *job, Error *error) {
     if (!kept->pool && !pool_create(threads, &kept->pool, error))
         return false;
     job->count = backend_set_count(set);
-    // A frame takes one thread as long as dozens take a GPU. So at the end, threads share their frames' rows.
-    job->helpers = job->whole->staged ? NULL : kept->pool;
+    job->helpers = needs_help(job->whole, backend_set_at(set, 0)) ? kept->pool : NULL;
     pool_run(kept->pool, (size_t)threads, work, job);
     if (job->error.fault != FAULT_NONE)
         *error = job->error;

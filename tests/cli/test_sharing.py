@@ -228,5 +228,5 @@ for options in {}, {"scene": "stripe"}, {"weights": "photon", "columns": "flux"}
 @pytest.mark.native
 def test_idle_threads_help_with_the_last_frames_of_an_array(program):
     """Two threads feed the GPU, and only one of the others finds a frame."""
-    np.save(program.folder / "frames.npy", program.line_stack(3, 600, 64)[0])
+    np.save(program.folder / "frames.npy", program.line_stack(3, 600, 1024)[0])
     run_script(program, TALL_ARRAYS, driver())

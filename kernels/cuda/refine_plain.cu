@@ -1,4 +1,4 @@
-// The refinement of lone, unclipped peaks whose samples fit into shared memory. The other lines are listed
+// The refinement of lone peaks whose samples fit into shared memory. The other lines are listed
 // for refine.cu, which has room for anything and takes three times as long.
 #include "kernels/cuda/blur_row.cuh"
 #include "kernels/cuda/fit_lines.cuh"
@@ -8,42 +8,46 @@
 // and takes both.
 constexpr int PART = 128;
 
-// Blurs the widest window that the peak may ask for, and hands it over as the staged path does its image.
-INLINE bool blur_window(const BlurSource &source, int frame, int y, Refining *refining) {
+// Blurs the widest window that the peak may ask for, and hands it over as the staged path does its image. A
+// clipped peak takes its own row instead. False if the window is too long.
+INLINE bool prepare_window(const BlurSource &source, int frame, int y, Refining *refining) {
     const FitSettings *settings = refining->settings;
     const Refinement *refinement = &settings->refinement;
+    const KnownPeak own = *refining->known;
+    if (!refinement->wants_skew && !(own.is_clipped ? refinement->has_slope : changes_fit(refinement)))
+        return true;
     Range window =
-        window_of(settings, refining->known->shape, window_sigmas(refinement, refinement->is_voigt));
+        window_of(settings, own.shape, window_sigmas(refinement, refinement->is_voigt && !own.is_clipped));
     window.first = window.first / QUAD * QUAD;
     if (range_count(window) > PART - LANES)
         return false;
     float *blurred = refining->line.work + PART;
-    blur_row_along(source, frame, y, window, lane_first(), LANE_STEP, blurred);
+    if (!own.is_clipped)
+        blur_row_along(source, frame, y, window, lane_first(), LANE_STEP, blurred);
     refining->fitted.row = blurred - window.first;
     return true;
 }
 
 INLINE bool refine_plain_line(const RefineArguments &args, int index, float *memory) {
-    // As constants, these leave out all the code for neighbours and for clipped peaks.
+    // As a constant, this leaves out all the code for neighbours.
     FitSettings settings = args.common.settings;
     settings.capacity = 1;
-    Record record = args.common.records[index];
-    KnownPeak known = lone_peak(&settings, &record);
-    const bool is_clipped = known.is_clipped;
-    known.is_clipped = false;
-
-    const Refinement &refinement = settings.refinement;
     const int frame = index / settings.lines, y = index % settings.lines;
+    Record record = args.common.records[index];
     FitExtras extras = no_extras();
     if (pending_of(&record).is_pending) {
-        Refining refining = {&settings, {}, {NULL, 0, y, SAMPLE_F32}, {NULL, 0}, args.laws[frame], &known};
-        refining.line.gray = image_row(&args.common.gray, frame, y);
+        KnownPeak known = lone_peak(&settings, &record);
+        Refining refining = {&settings,
+                             bare_line(args.common, frame, y),
+                             {memory, 0, y, SAMPLE_F32},
+                             {NULL, 0},
+                             args.laws[frame],
+                             &known};
         refining.line.work = memory;
-        const bool needs_window = changes_fit(&refinement) || refinement.wants_skew;
-        if (is_clipped || (needs_window && !blur_window(args.fitted, frame, y, &refining)))
+        if (!prepare_window(args.fitted, frame, y, &refining))
             return false;
         const Turn turn = refine_peak(&refining, 0, true, &record);
-        if (refinement.wants_flux && range_count(flux_range(&settings, &turn)) > 2 * PART)
+        if (settings.refinement.wants_flux && range_count(flux_range(&settings, &turn)) > 2 * PART)
             return false;
         extras = extras_of(&refining, &turn);
     } else if (settings.is_second_fit) {

@@ -167,6 +167,7 @@ INLINE void load_window(const Refining *refining, bool may_widen, Turn *turn) {
         return;
     const int middle = range.first + nearest_sample(turn->model.peaks[0], turn->samples.count);
     const int reach = clear_reach(turn->samples.values, turn->samples.count, turn->model.peaks[0]);
+    lanes_sync(); // the fit will overwrite what the walk has read
     const Range around = {middle - reach, middle + reach + 1},
                 clear =
                     range_spanning(around, window_of(settings, own.shape, window_sigmas(refinement, false)));

@@ -143,6 +143,23 @@ INLINE float greater(float a, float b) {
     return a > b ? a : b;
 }
 
+// These two take no NaN, and a zero may have either sign. That saves a GPU an instruction.
+INLINE float quick_min(float a, float b) {
+#ifdef __CUDACC__
+    return fminf(a, b);
+#else
+    return lesser(a, b);
+#endif
+}
+
+INLINE float quick_max(float a, float b) {
+#ifdef __CUDACC__
+    return fmaxf(a, b);
+#else
+    return greater(a, b);
+#endif
+}
+
 INLINE float clamped(float value, float least, float most) {
     return lesser(greater(value, least), most);
 }

@@ -37,8 +37,9 @@ INLINE float mixed_colours(const GraySettings *settings, float red, float green,
     const float value = fused(blue, settings->mix[2], fused(green, settings->mix[1], red * settings->mix[0]));
     if (!settings->is_excess)
         return value;
-    const float knee = -LEAST_LACK * lesser(lesser(red, green), blue);
-    return greater(fused(LACK_WEIGHT, value - knee, knee), value);
+    // With a NaN among the colours, both of the last two are NaN.
+    const float knee = -LEAST_LACK * quick_min(quick_min(red, green), blue);
+    return quick_max(fused(LACK_WEIGHT, value - knee, knee), value);
 }
 
 INLINE float mixed_sample(const GraySettings *settings, const void *row, SampleType type, int channels,

@@ -93,9 +93,20 @@ ANYWHERE int level_cells(int length, int level) {
     return ((length - 1) >> level) + 1;
 }
 
-// Gives the floats that the search of one band takes: a pyramid for each signal, and the ridges that it
-// keeps.
+// The ridges of a crowded band lie on shelves of so many.
+enum { SHELF_RIDGES = 32, LEAST_SHELVED_RIDGES = 8 * SHELF_RIDGES };
+
+ANYWHERE int search_shelves(const SearchSettings *search) {
+    return search->least_share > 0 ? 0 : search->groups / SHELF_RIDGES + 1;
+}
+
+// Gives the room for the ridges that a band keeps, for their shelves, and for the picks.
+ANYWHERE int ridge_words(const SearchSettings *search) {
+    return 2 * search->groups + 4 * search_shelves(search) + 3 * ((search->candidates + 3) / 4 * 4);
+}
+
+// Gives the floats that the search of one band takes: a pyramid for each signal, and its ridges.
 ANYWHERE int search_floats(const SearchSettings *search) {
     const int signals = search->colour != SIGNAL_GRAY || search->votes ? 2 : 1;
-    return signals * search->pyramid_floats + 2 * search->groups;
+    return signals * search->pyramid_floats + ridge_words(search);
 }

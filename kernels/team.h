@@ -40,6 +40,11 @@ INLINE int crew_least(int value) {
     return value;
 }
 
+// No two threads may set the same bit.
+INLINE uint32_t crew_bits(uint32_t bits) {
+    return bits;
+}
+
 INLINE int squad_first(void) {
     return 0;
 }
@@ -51,6 +56,10 @@ INLINE int quad_first(void) {
 }
 
 INLINE int quad_greatest(int value) {
+    return value;
+}
+
+INLINE int quad_sum(int value) {
     return value;
 }
 

@@ -229,6 +229,10 @@ INLINE float box_of(int level) {
     return (float)(2 << level);
 }
 
+INLINE float per_box(int level) {
+    return float_from_bits((uint32_t)(126 - level) << 23);
+}
+
 INLINE float peak_position(const Peak *peak) {
     return (float)peak->anchor + peak->center;
 }

@@ -4,13 +4,15 @@
 #include "kernels/gs_denoise.h"
 #include "kernels/work.h"
 
-enum { PIXEL_THREADS = 256, TRANSPOSE_TILE = 64, FRAME_THREADS = 256 };
+enum { PIXEL_THREADS = 256, TRANSPOSE_TILE = 64, TRANSPOSE_SQUARE = 8, FRAME_THREADS = 256 };
 enum { MOST_FIND_WARPS = 2, FIT_WARPS = 1, WARP_CELL_PITCH = 33 };
 
 typedef struct {
     Work work;
     Step step;
-    int tasks; // of a warp or a thread
+    int tasks;       // of a warp or a thread
+    int warp_floats; // of room
+    int last_round;  // a search scores this level and all that follow at once
 } StepArguments;
 
 ANYWHERE int warp_cell_floats(const FitSettings *settings) {

@@ -72,12 +72,12 @@ INLINE uint32_t max_halves(uint32_t a, uint32_t b) {
     return __vmaxu2(a, b);
 }
 
-// Adds both 16-bit halves to `sum`.
-INLINE uint32_t add_halves(uint32_t halves, uint32_t sum) {
+// Adds the 16-bit halves to `sum` whose byte in `weights` is 1.
+INLINE uint32_t add_halves(uint32_t halves, uint32_t weights, uint32_t sum) {
 #if __CUDA_ARCH__ >= 610
-    return __dp2a_lo(halves, 0x0101U, sum);
+    return __dp2a_lo(halves, weights, sum);
 #else
-    return sum + (halves & 0xFFFF) + (halves >> 16);
+    return sum + (halves & 0xFFFF) * (weights & 1) + (halves >> 16) * (weights >> 8);
 #endif
 }
 
@@ -93,6 +93,16 @@ INLINE uint32_t add_bytes(uint32_t bytes, uint32_t weights, uint32_t sum) {
 // Use this only for memory that no kernel writes while this one runs.
 template <typename T> INLINE T load_constant(const T *address) {
     return __ldg(address);
+}
+
+// Compilers split a plain store of a float4 into four, which then meet in the same banks.
+INLINE void store_four(float *to, float x, float y, float z, float w) {
+    if (__isShared(to))
+        asm volatile("st.shared.v4.f32 [%0], {%1, %2, %3, %4};" ::"r"((uint32_t)__cvta_generic_to_shared(to)),
+                     "f"(x), "f"(y), "f"(z), "f"(w)
+                     : "memory");
+    else
+        *(float4 *)to = make_float4(x, y, z, w);
 }
 
 INLINE void prefetch_to_cache(const void *address) {

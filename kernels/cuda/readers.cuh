@@ -1,4 +1,5 @@
-// Loops over many samples are compiled for each common kind of source, so that they hold no tests for it.
+// Loops over many samples are compiled for each common kind of source, so that they hold no tests for it. A
+// reader also gives the greatest sample that a pixel has `stored`, or NaN, unless those have 8 bits.
 #pragma once
 
 #include "kernels/cuda/samples.cuh"
@@ -13,6 +14,8 @@ template <SampleType TYPE> struct ReadyReader {
     MEMBER float operator()(int x, int y) const {
         return gray_sample(image_row(&image, (size_t)frame, y), TYPE, x);
     }
+
+    MEMBER float stored(int x, int y) const { return TYPE == SAMPLE_U8 ? 0 : (*this)(x, y); }
 };
 
 // Gray frames of 16 bits with --dark, --flat or --mask, and no other correction.
@@ -23,9 +26,12 @@ struct DarkFlatReader {
     int frame;
 
     MEMBER float operator()(int x, int y) const {
-        const size_t pixel = (size_t)y * (size_t)image.width + (size_t)x;
-        return finite_or_nan((sample_at(image_row(&image, (size_t)frame, y), SAMPLE_U16, x) - dark[pixel]) *
-                             gain[pixel]);
+        const size_t row = (size_t)y * (size_t)image.width;
+        return finite_or_nan((stored(x, y) - (dark + row)[x]) * (gain + row)[x]);
+    }
+
+    MEMBER float stored(int x, int y) const {
+        return sample_at(image_row(&image, (size_t)frame, y), SAMPLE_U16, x);
     }
 };
 
@@ -41,6 +47,8 @@ struct ColourReader {
         plain.has_invalid = false;
         return mixed_sample(&plain, image_row(&image, (size_t)frame, y), SAMPLE_U8, 3, x) + 0.0F;
     }
+
+    MEMBER float stored(int, int) const { return 0; }
 };
 
 // A mosaic of 16 bits that no option corrects.
@@ -58,6 +66,10 @@ struct MosaicReader {
                                   SAMPLE_U16, mosaic_index(x + i % 3 - 1, image.width));
         return demosaiced(mosaic_weights(&mixing, x, y), around);
     }
+
+    MEMBER float stored(int x, int y) const {
+        return sample_at(image_row(&image, (size_t)frame, y), SAMPLE_U16, x);
+    }
 };
 
 struct AnyReader {
@@ -67,6 +79,7 @@ struct AnyReader {
     int frame;
 
     MEMBER float operator()(int x, int y) const { return converted_pixel(&source, &mixing, frame, x, y); }
+    MEMBER float stored(int x, int y) const { return stored_at(&source, frame, x, y); }
 };
 
 INLINE bool is_uncorrected(const Samples &source) {

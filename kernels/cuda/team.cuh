@@ -43,6 +43,10 @@ INLINE int crew_least(int value) {
     return warp_min(value);
 }
 
+INLINE uint32_t crew_bits(uint32_t bits) {
+    return (uint32_t)warp_sum((int)bits);
+}
+
 INLINE int squad_first() {
     return (int)(threadIdx.x % SQUAD_SIZE);
 }
@@ -56,8 +60,16 @@ INLINE int quad_first() {
     return (int)(threadIdx.x % QUAD_STEP);
 }
 
+INLINE int quad_partner(int value, int bit) {
+    return warp_shuffle_xor(((1U << QUAD_STEP) - 1) << (crew_first() - quad_first()), value, bit);
+}
+
 INLINE int quad_greatest(int value) {
-    const unsigned members = ((1U << QUAD_STEP) - 1) << (crew_first() - quad_first());
-    value = greater_int(value, warp_shuffle_xor(members, value, 1));
-    return greater_int(value, warp_shuffle_xor(members, value, 2));
+    value = greater_int(value, quad_partner(value, 1));
+    return greater_int(value, quad_partner(value, 2));
+}
+
+INLINE int quad_sum(int value) {
+    value += quad_partner(value, 1);
+    return value + quad_partner(value, 2);
 }

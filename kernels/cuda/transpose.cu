@@ -50,25 +50,53 @@ KERNEL(transpose, TransposeArguments, PIXEL_THREADS, 4) {
         transpose_samples<uint32_t>(args, shared);
 }
 
-// This kernel takes 16-bit gray with aligned rows and sides that are multiples of 8. Each thread transposes 8
-// x 8 samples in its registers, and a block has TILE threads.
-KERNEL(transpose_u16_aligned, TransposeArguments, TILE, 16) {
-    const Tile tile = block_tile(args, 2);
-    const int x = (int)(threadIdx.x % 4 + threadIdx.x / WARP_SIZE * 4) * 8,
-              y = (int)(threadIdx.x % WARP_SIZE / 4) * 8;
+// Swaps the rows and columns of 2 x 2 halves, or of 4 x 4 bytes, in the words that lie `pitch` apart.
+template <int BYTES> INLINE void transpose_words(const uint32_t *from, uint32_t *to, int pitch) {
+    UNROLL
+    for (int half = 0; half < 2 / BYTES; half++) {
+        const auto pairs = [&](int row) {
+            return BYTES == 2 ? from[row * pitch]
+                              : permute_bytes(from[2 * row * pitch], from[(2 * row + 1) * pitch],
+                                              half ? 0x7362 : 0x5140);
+        };
+        const uint32_t upper = pairs(0), lower = pairs(1);
+        to[2 * half * pitch] = permute_bytes(upper, lower, 0x5410);
+        to[(2 * half + 1) * pitch] = permute_bytes(upper, lower, 0x7632);
+    }
+}
+
+// Each thread transposes a square in its registers. Below the frame it repeats the last row.
+template <typename Vector> INLINE void transpose_square(const TransposeArguments &args) {
+    constexpr int SIDE = TRANSPOSE_SQUARE, BYTES = sizeof(Vector) / SIDE, WORDS = sizeof(Vector) / 4,
+                  IN_WORD = 4 / BYTES;
+    const Tile tile = block_tile(args, BYTES);
+    const int x = (int)(threadIdx.x % 4 + threadIdx.x / WARP_SIZE * 4) * SIDE,
+              y = (int)(threadIdx.x % WARP_SIZE / 4) * SIDE;
     if (x >= tile.width || y >= tile.height)
         return;
-    uint32_t pairs[8][4];
+    uint32_t rows[SIDE * WORDS], columns[SIDE * WORDS];
     UNROLL
-    for (int i = 0; i < 8; i++) {
-        const uint4 row = load_constant((const uint4 *)(tile.from + (y + i) * args.from.row_pitch) + x / 8);
-        pairs[i][0] = row.x, pairs[i][1] = row.y, pairs[i][2] = row.z, pairs[i][3] = row.w;
+    for (int i = 0; i < SIDE; i++) {
+        const char *row = tile.from + lesser_int(y + i, tile.height - 1) * args.from.row_pitch;
+        const Vector loaded = load_constant((const Vector *)row + x / SIDE);
+        memcpy(rows + i * WORDS, &loaded, sizeof loaded);
     }
     UNROLL
-    for (int i = 0; i < 8; i++) {
-        const auto two = [&](int row) {
-            return permute_bytes(pairs[row][i / 2], pairs[row + 1][i / 2], i % 2 ? 0x7632 : 0x5410);
-        };
-        ((uint4 *)(tile.to + (x + i) * args.to_pitch))[y / 8] = make_uint4(two(0), two(2), two(4), two(6));
+    for (int i = 0; i < WORDS * WORDS; i++)
+        transpose_words<BYTES>(rows + i / WORDS * IN_WORD * WORDS + i % WORDS,
+                               columns + i % WORDS * IN_WORD * WORDS + i / WORDS, WORDS);
+    UNROLL
+    for (int i = 0; i < SIDE; i++) {
+        Vector column;
+        memcpy(&column, columns + i * WORDS, sizeof column);
+        ((Vector *)(tile.to + (x + i) * args.to_pitch))[y / SIDE] = column;
     }
+}
+
+// This kernel takes gray whole numbers in aligned rows of whole squares. A block has TILE threads.
+KERNEL(transpose_aligned, TransposeArguments, TILE, 16) {
+    if (args.from.type == SAMPLE_U8)
+        transpose_square<uint2>(args);
+    else
+        transpose_square<uint4>(args);
 }

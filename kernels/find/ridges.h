@@ -12,6 +12,8 @@
 // This stands for a cell without a valid sample. It loses every comparison, so it needs no test of its own.
 #define NO_CELL (-1e30F)
 #define GREATEST_CELL 1e29F
+// If all of a band's samples are less than this, no sum of them can pass for a gap.
+#define ORDINARY_CELL 1e24F
 
 INLINE float cell_of_sample(float sample) {
     return fabsf(sample) < GREATEST_CELL ? sample : NO_CELL;
@@ -19,7 +21,7 @@ INLINE float cell_of_sample(float sample) {
 
 // A valid cell also stands in for an invalid partner.
 INLINE float cell_pair(float a, float b, bool has_gaps) {
-    return has_gaps && lesser(a, b) < -GREATEST_CELL ? 2 * greater(a, b) : a + b;
+    return has_gaps && quick_min(a, b) < -GREATEST_CELL ? 2 * quick_max(a, b) : a + b;
 }
 
 // Gives the cells beyond a border, which leave a peak that it cuts a part of its height.
@@ -143,16 +145,36 @@ INLINE float least_useful_score(const SearchSettings *search, int best) {
     return 0.99F * search->least_share * key_score(best);
 }
 
+// A list of ridges. One that has been dropped has the key 0.
+typedef struct {
+    int *keys, *places;
+} Ridges;
+
+INLINE void put_ridge(Ridges ridges, int index, KeptRidge ridge) {
+    ridges.keys[index] = ridge.key;
+    ridges.places[index] = ridge.place;
+}
+
 // One band's memory.
 typedef struct {
     float *gray, *colour; // pyramids
-    KeptRidge *kept;
+    Ridges kept, picked;
+    int *middles;  // of the picked ones
+    int *shelves;  // picking.h lays these out
+    bool has_gaps; // some of its cells may be NO_CELL
 } Search;
 
 // NOLINTNEXTLINE(readability-non-const-parameter): it is written through the result
 INLINE Search search_in(const SearchSettings *search, float *memory) {
-    const Search parts = {memory + 2 * search->groups, memory + 2 * search->groups + search->pyramid_floats,
-                          (KeptRidge *)memory};
+    int *kept = (int *)memory, *picked = kept + 2 * search->groups;
+    float *gray = memory + ridge_words(search);
+    const Search parts = {gray,
+                          gray + search->pyramid_floats,
+                          {kept, kept + search->groups},
+                          {picked, picked + search->candidates},
+                          picked + 2 * search->candidates,
+                          picked + 3 * search->candidates,
+                          true};
     return parts;
 }
 

@@ -92,21 +92,13 @@ INLINE unsigned wide_less_bits(Wide a, Wide b) {
     return a < b;
 }
 
-// These two take no NaN, and a zero may have either sign. That saves a GPU an instruction.
+// These two take no NaN, and a zero may have either sign.
 INLINE Wide wide_max(Wide a, Wide b) {
-#ifdef __CUDACC__
-    return fmaxf(a, b);
-#else
-    return greater(a, b);
-#endif
+    return quick_max(a, b);
 }
 
 INLINE Wide wide_min(Wide a, Wide b) {
-#ifdef __CUDACC__
-    return fminf(a, b);
-#else
-    return lesser(a, b);
-#endif
+    return quick_min(a, b);
 }
 
 // Gives every second element of the two, from the first on.

@@ -119,8 +119,8 @@ INLINE uint32_t max_halves(uint32_t a, uint32_t b) {
     return (uint32_t)greater_int(a >> 16, b >> 16) << 16 | (uint32_t)greater_int(a & 0xFFFF, b & 0xFFFF);
 }
 
-INLINE uint32_t add_halves(uint32_t halves, uint32_t sum) {
-    return sum + (halves & 0xFFFF) + (halves >> 16);
+INLINE uint32_t add_halves(uint32_t halves, uint32_t weights, uint32_t sum) {
+    return sum + (halves & 0xFFFF) * (weights & 0xFF) + (halves >> 16) * (weights >> 8);
 }
 
 INLINE uint32_t add_bytes(uint32_t bytes, uint32_t weights, uint32_t sum) {
@@ -132,6 +132,10 @@ INLINE uint32_t add_bytes(uint32_t bytes, uint32_t weights, uint32_t sum) {
 template <typename T> INLINE T load_constant(const T *address) {
     lane_check_read(address, sizeof(T));
     return *address;
+}
+
+INLINE void store_four(float *to, float x, float y, float z, float w) {
+    *(float4 *)to = make_float4(x, y, z, w);
 }
 
 INLINE void prefetch_to_cache(const void *address) {

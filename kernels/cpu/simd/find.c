@@ -63,13 +63,21 @@ INLINE void pair_samples(const float *samples, int count, bool has_gaps, float *
     }
 }
 
-// Fills the first level's cells.
-static void sum_band(const Work *work, Signal signal, int frame, Range lines, Spare spare, float *cells) {
+// The bits of a float without its sign sort as its size does, with NaN last.
+static bool are_ordinary(const float *values, int count) {
+    int greatest = 0;
+    for (int i = 0; i < count; i++)
+        greatest = greater_int((int)(float_bits(values[i]) & INT32_MAX), greatest);
+    return greatest < (int)float_bits(ORDINARY_CELL);
+}
+
+// Fills the first level's cells, and says whether they may have gaps.
+static bool sum_band(const Work *work, Signal signal, int frame, Range lines, Spare spare, float *cells) {
     const Samples *source = &work->source;
     const int length = work->settings.length, level = work->settings.search.first_level;
     if (is_ready(source, signal) && source->gray.type != SAMPLE_F32 && level == 1) {
         sum_whole_band(&source->gray, frame, lines, cells);
-        return;
+        return false;
     }
     float *RESTRICT sums = spare.row, *RESTRICT more = spare.boxes[0];
     for (int y = lines.first; y < lines.end; y++) {
@@ -79,13 +87,15 @@ static void sum_band(const Work *work, Signal signal, int frame, Range lines, Sp
             sums[x] += more[x];
     }
     sums[length] = sums[length - 1];
+    const bool has_gaps = source->has_gaps && !are_ordinary(sums, length);
     if (level == 0)
         for (int x = 0; x < length; x++)
             cells[x] = cell_of_sample(sums[x]);
-    else if (source->has_gaps)
+    else if (has_gaps)
         pair_samples(sums, level_cells(length, 1), true, cells);
     else
         pair_samples(sums, level_cells(length, 1), false, cells);
+    return has_gaps && !are_ordinary(cells, level_cells(length, level));
 }
 
 // Sums a level's cells to its boxes, of which every second one is a cell of the next level.
@@ -114,7 +124,7 @@ INLINE void sum_level(const Work *work, int level, bool has_gaps, float *pyramid
 
 // Scores up to `least` are not kept.
 typedef struct {
-    KeptRidge *ridges;
+    Ridges ridges;
     Kept kept;
     float least;
 } Keeper;
@@ -138,8 +148,8 @@ INLINE void keep_ridges(const SearchSettings *search, const Wide *scores, int le
         const bool is_new = i >> search->group_shift != group;
         group = i >> search->group_shift;
         kept.count += is_new;
-        if (is_new || key > keeper->ridges[kept.count - 1].key)
-            keeper->ridges[kept.count - 1] = kept_ridge(key, level, (first + i) & ~KEY_TAG);
+        if (is_new || key > keeper->ridges.keys[kept.count - 1])
+            put_ridge(keeper->ridges, kept.count - 1, kept_ridge(key, level, (first + i) & ~KEY_TAG));
         kept.best = greater_int(key, kept.best);
     }
     keeper->kept = kept;
@@ -184,7 +194,7 @@ INLINE Kept score_levels(const Work *work, int frame, Signal colour, bool in_col
 
 static Kept score_band(const Work *work, int frame, Signal colour, Search memory, Spare spare,
                        const char *later, float least) {
-    const bool has_gaps = work->source.has_gaps;
+    const bool has_gaps = memory.has_gaps;
     if (colour != SIGNAL_GRAY)
         return has_gaps ? score_levels(work, frame, colour, true, true, memory, spare, later, least)
                         : score_levels(work, frame, colour, true, false, memory, spare, later, least);
@@ -198,7 +208,7 @@ static int search_band(const Work *work, int frame, int band, Signal colour, int
                        Candidate *candidates, float *room) {
     const FitSettings *settings = &work->settings;
     const SearchSettings *search = &settings->search;
-    const Search memory = search_in(search, room);
+    Search memory = search_in(search, room);
     const size_t row = cpu_spare_row_floats(settings);
     float *rest = room + search_floats(search) + SPARE_ROW_MARGIN;
     const Spare spare = {rest, {rest + row, rest + 2 * row}};
@@ -206,9 +216,9 @@ static int search_band(const Work *work, int frame, int band, Signal colour, int
     const Range lines = {first, first + search->band_lines};
     const char *later = image_row(&work->source.stored, (size_t)frame,
                                   lesser_int(first + 2 * search->band_lines, settings->lines - 1));
-    sum_band(work, SIGNAL_GRAY, frame, lines, spare, memory.gray + first_cell);
+    memory.has_gaps = sum_band(work, SIGNAL_GRAY, frame, lines, spare, memory.gray + first_cell);
     if (colour != SIGNAL_GRAY)
-        sum_band(work, colour, frame, lines, spare, memory.colour + first_cell);
+        memory.has_gaps |= sum_band(work, colour, frame, lines, spare, memory.colour + first_cell);
     const float guess = 0.5F * least_useful_score(search, earlier);
     Kept kept = score_band(work, frame, colour, memory, spare, later, guess);
     if (guess > least_useful_score(search, kept.best))

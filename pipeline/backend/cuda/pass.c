@@ -57,11 +57,12 @@ static void upload(CudaPass *pass, const Frames *frames, char *to) {
     }
 }
 
-static bool has_aligned_words(const Image *image) {
-    return image->type == SAMPLE_U16 && image->channels == 1 &&
-           ((uintptr_t)image->data | image->row_pitch | image->frame_pitch |
-            (size_t)image->width * sizeof(uint16_t)) %
-                   VECTOR_BYTES ==
+static bool has_aligned_squares(const Image *image, size_t to_pitch) {
+    const size_t bytes = sample_bytes(image->type);
+    return image->type != SAMPLE_F32 && image->channels == 1 &&
+           ((uintptr_t)image->data | image->row_pitch | image->frame_pitch | (size_t)image->width * bytes |
+            to_pitch) %
+                   (TRANSPOSE_SQUARE * bytes) ==
                0;
 }
 
@@ -73,8 +74,8 @@ Image pass_transpose(CudaPass *pass, const Image *from, size_t row_alignment) {
     const TransposeArguments arguments = {*from, scratch_take(&pass->layout, frames * frame_pitch), pitch};
     const size_t tiles = frames * divide_up((size_t)from->width, TRANSPOSE_TILE) *
                          divide_up((size_t)from->height, TRANSPOSE_TILE);
-    if (has_aligned_words(from) && row % VECTOR_BYTES == 0)
-        pass_launch(pass, &gpu_image_transpose, "transpose_u16_aligned", tiles, TRANSPOSE_TILE, &arguments);
+    if (has_aligned_squares(from, pitch))
+        pass_launch(pass, &gpu_image_transpose, "transpose_aligned", tiles, TRANSPOSE_TILE, &arguments);
     else
         pass_launch(pass, &gpu_image_transpose, "transpose", tiles, PIXEL_THREADS, &arguments);
     return (Image){arguments.to, pitch, frame_pitch, from->height, from->width, from->type, from->channels};

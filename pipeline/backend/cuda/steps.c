@@ -47,6 +47,7 @@ static void launch_warps(CudaPass *pass, WarpKernel kernel, StepArguments *argum
     const size_t bytes = kernel.floats * sizeof(float),
                  warps = lesser_size(MOST_SHARED_BYTES / bytes, kernel.most_warps);
     arguments->tasks = (int)tasks;
+    arguments->warp_floats = (int)kernel.floats;
     if (warps > 0) {
         const LaunchShape shape = {{(unsigned)divide_up(tasks, warps), 1, 1},
                                    {(unsigned)warps * WARP_THREADS, 1, 1},
@@ -61,24 +62,29 @@ static void launch_warps(CudaPass *pass, WarpKernel kernel, StepArguments *argum
     pass_launch(pass, kernel.image, kernel.name_for_scratch, blocks, WARP_THREADS, arguments);
 }
 
-static bool is_aligned_search(const Batch *batch, const Work *work) {
-    enum { VECTOR_BYTES = 16 };
-    const Image *gray = &work->source.stored;
-    return !batch->staged && !batch->plan.converts && gray->type != SAMPLE_F32 &&
-           work->settings.search.first_level == 1 &&
-           ((uintptr_t)gray->data | gray->row_pitch | gray->frame_pitch |
-            (size_t)gray->width * sample_bytes(gray->type)) %
-                   VECTOR_BYTES ==
-               0;
+static bool has_whole_grays(const Batch *batch) {
+    return !batch->staged && !batch->plan.converts && batch->frames.format.type != SAMPLE_F32;
+}
+
+// Gives the first of the levels whose runs one warp can take together. The finest has other sides.
+static int last_round(const FitSettings *settings) {
+    int level = settings->search.last_level;
+    for (size_t runs = 0; level > settings->search.first_level; level--) {
+        runs += divide_up((size_t)level_cells(settings->length, level), RUN_CELLS);
+        if (runs > WARP_THREADS)
+            break;
+    }
+    return lesser_int(level + 1, settings->search.last_level);
 }
 
 static void launch_search(CudaPass *pass, StepArguments *arguments) {
     const FitSettings *settings = &arguments->work.settings;
     const int each =
         arguments->step == STEP_VOTE ? SIGNAL_COUNT * voting_rows(settings) : settings->search.bands;
-    const WarpKernel kernel = {
-        &gpu_image_find, is_aligned_search(pass->batch, &arguments->work) ? "find_aligned" : "find",
-        "find_in_long_rows", MOST_FIND_WARPS, (size_t)search_floats(&settings->search)};
+    const WarpKernel kernel = {&gpu_image_find, has_whole_grays(pass->batch) ? "find_in_whole_grays" : "find",
+                               "find_in_long_rows", MOST_FIND_WARPS,
+                               (size_t)search_floats(&settings->search)};
+    arguments->last_round = last_round(settings);
     launch_warps(pass, kernel, arguments, pass->batch->frames.count * (size_t)each);
 }
 
@@ -115,7 +121,7 @@ static bool queue_step(void *context, const Work *work, Step step, Stage stage, 
     (void)counts;
     Queueing *queueing = context;
     CudaPass *pass = queueing->pass;
-    StepArguments arguments = {*work, step, (int)batch_lines(pass->batch)};
+    StepArguments arguments = {.work = *work, .step = step, .tasks = (int)batch_lines(pass->batch)};
     if (stage != queueing->stage)
         pass_stage(pass, stage);
     queueing->stage = stage;

@@ -41,6 +41,16 @@ def test_video_in_colour_on_request(program):
     check(read(program, *names, "--channel", "red")[0], {"a.mkv": rgb[..., 0]}, tolerance=2)
 
 
+@pytest.mark.parametrize("pixel_format", ["yuv420p", "yuvj422p"])
+def test_video_colours_are_ffmpegs_exact_ones(program, pixel_format):
+    rgb = samples.noise(2, 3, dtype="u1", most=255).transpose(0, 2, 3, 1)
+    name = write_videos(program, rgb, "rgb24", {"a.avi": f"-c:v mjpeg -strict -1 -pix_fmt {pixel_format}"})[0]
+    words = "-sws_flags bicubic+accurate_rnd+full_chroma_int+bitexact -pix_fmt rgb24 -f rawvideo -"
+    wanted = np.frombuffer(ffmpeg("-i", program.folder / name, *words.split()), "u1").reshape(rgb.shape)
+    for index, channel in enumerate(["red", "green", "blue"]):
+        check(read(program, name, "--channel", channel)[0], {name: wanted[..., index]})
+
+
 def test_damaged_video_gives_only_sound_frames(program):
     """Frames that the codec reorders must keep their numbers, and those that it patches up must not come."""
     frames = program.line_stack(60, 48, 64, amplitude=100)[0].clip(0, 255).astype("u1")

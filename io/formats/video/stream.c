@@ -136,7 +136,8 @@ bool video_output_choose(const VideoStream *stream, bool wants_colour, VideoOutp
     const bool is_as_stored = mosaic != MOSAIC_NONE || strcmp(name, "pal8") == 0;
     const bool is_gray = is_as_stored || starts_with_any(name, (const char *[]){"gray", "ya", "mono", NULL});
     const bool is_packed_colour = !is_gray && (strstr(name, "rgb") || strstr(name, "bgr"));
-    const bool is_colour = !is_gray && (wants_colour || is_packed_colour || strstr(name, "gbr"));
+    const bool has_rgb = is_packed_colour || strstr(name, "gbr");
+    const bool is_colour = !is_gray && (wants_colour || has_rgb);
     const int bits = bits_of(name, is_packed_colour), word = bits > 8 ? 16 : 8;
     if (bits < 8 || bits > 16 || strstr(name, "f16") || strstr(name, "xyz"))
         return FAIL(
@@ -149,6 +150,7 @@ bool video_output_choose(const VideoStream *stream, bool wants_colour, VideoOutp
          encoding_of(word, NUMBER_UNSIGNED, is_as_stored && strstr(name, "16be")),
          .samples = is_colour ? 3 : 1, .is_colour = is_colour, .mosaic = mosaic},
         .is_luma = !is_gray && !is_colour,
+        .is_made_rgb = is_colour && !has_rgb && bits == 8,
         .surplus_bits = is_colour ? word - bits : 0,
         .palette_bytes = is_as_stored && mosaic == MOSAIC_NONE ? PALETTE_BYTES : 0,
     };
@@ -168,19 +170,22 @@ bool video_decoder_start(VideoFile file, const VideoStream *stream, const VideoO
     enum { FIRST_WITH_FPS_MODE = 60000, FIRST_THAT_CROPS = 61007, WARNING_LEVEL = 24 };
     // The crop changes nothing, but fails on a frame of another size, which ffmpeg would scale in silence.
     // Even time stamps leave it no reason to drop or repeat a frame.
-    char filters[384], luma[96] = "";
+    char filters[384], samples[96] = "";
     if (output->is_luma && strncmp(stream->pixel_format, "yuv", 3) == 0)
-        set_name(luma, ",extractplanes=y");
+        set_name(samples, ",extractplanes=y");
     else if (output->is_luma) // packed samples, as in yuyv422, must first be sorted into planes, in the same
                               // range
-        (void)snprintf(luma, sizeof luma, ",scale=in_range=tv:out_range=tv,format=yuv422p%s,extractplanes=y",
+        (void)snprintf(samples, sizeof samples,
+                       ",scale=in_range=tv:out_range=tv,format=yuv422p%s,extractplanes=y",
                        output->pixel_format + strlen("gray"));
+    else if (output->is_made_rgb) // FFmpeg has vector code for exact RGB only if that comes out in planes
+        set_name(samples, ",format=gbrp,format=rgb24");
     else if (output->turning[0])
-        (void)snprintf(luma, sizeof luma, ",format=%s", output->pixel_format);
+        (void)snprintf(samples, sizeof samples, ",format=%s", output->pixel_format);
     (void)snprintf(
         filters, sizeof filters,
         "crop=w=iw:h='if(eq(iw,%d)*eq(ih,%d),ih,0)':exact=1,setpts='print(T,%d);N',settb=1,setpts=N%s%s",
-        (int)stream->width, (int)stream->height, WARNING_LEVEL, luma, output->turning);
+        (int)stream->width, (int)stream->height, WARNING_LEVEL, samples, output->turning);
     // clang-format off
     const char *const after[] = {
         "-map", "0:V:0", "-vf", filters,

@@ -22,6 +22,7 @@ typedef struct {
     Plane plane;
     char pixel_format[NAME_BYTES];
     bool is_luma;      // the first plane of a YUV video
+    bool is_made_rgb;  // from 8-bit YUV
     int surplus_bits;  // ffmpeg stretches deep colour to 16 bits
     int palette_bytes; // these follow each frame
     char turning[40];  // filters, each after a comma

@@ -21,8 +21,8 @@ LAYERS = {
     "kernels": [". < wide < survey, find, extract < choose < fit < judge < cpu < cpu/simd", "judge < cuda"],
     "io": [". < files, decode < formats/* < formats < feed", ". < files < write < draw"],
     "instrumentation": [". < inject < record", ". < load < explain < present", "load < record"],
-    "pipeline": ["pipeline.h < options < plan < backend < backend/cpu, backend/cuda < engine < run",
-                 "run < output, profile < api"],
+    "pipeline": ["pipeline.h < options < plan < backend < backend/cpu, backend/cuda < engine",
+                 "engine < from_files, from_memory < output, profile < api"],
     "app": ["command.h < bench, console < cli < commands < main.c"],
 }  # fmt: skip
 # The files on the left may include those on the right, whatever the layers say.

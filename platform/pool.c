@@ -18,10 +18,14 @@ typedef struct Loop {
 
 struct Pool {
     Mutex turn; // held for a whole pool_run
-    Mutex lock; // guards the loops
+    Mutex lock; // guards the rest
     Condition work_arrived, work_done;
     Loop *loops; // that of pool_run, and then those within its tasks
-    bool closing;
+    PoolDuty duty;
+    void *duty_context;
+    int calls;   // to the duty, that no thread has answered yet
+    int on_duty; // threads, without the caller
+    bool closing, is_starting, is_standing_by, is_dismissed;
     int threads, started; // both count the caller, who is worker 0
     PoolThread workers[];
 };
@@ -55,25 +59,42 @@ static Loop **link_to(Pool *pool, const Loop *loop) {
 }
 
 static void serve(void *context) {
-    const PoolThread *worker = context;
-    Pool *pool = worker->pool;
+    const PoolThread *own = context;
+    Pool *pool = own->pool;
+    const int worker = (int)(own - pool->workers);
     mutex_lock(&pool->lock);
-    while (!pool->closing)
-        if (!run_any_task(pool, pool->loops, (int)(worker - pool->workers)))
+    while (!pool->closing) {
+        if (pool->calls > 0) {
+            pool->calls--;
+            pool->on_duty++;
+            mutex_unlock(&pool->lock);
+            pool->duty(pool->duty_context, worker);
+            mutex_lock(&pool->lock);
+            pool->on_duty--;
+        } else if (!run_any_task(pool, pool->loops, worker)) {
             condition_wait(&pool->work_arrived, &pool->lock);
+        }
+    }
     mutex_unlock(&pool->lock);
 }
 
+// Starts threads until `wanted` are off duty, not counting the caller. The lock must be held, and is released
+// meanwhile, so that the first threads can work already.
 static void start_workers(Pool *pool, size_t wanted) {
-    while (pool->started < pool->threads && (size_t)pool->started < wanted) {
-        PoolThread *worker = &pool->workers[pool->started];
+    if (pool->is_starting)
+        return;
+    pool->is_starting = true;
+    while (pool->started < pool->threads && (size_t)(pool->started - 1 - pool->on_duty) < wanted) {
+        PoolThread *worker = &pool->workers[pool->started++];
         worker->pool = pool;
+        mutex_unlock(&pool->lock);
         Error ignored;
-        if (thread_start(serve, worker, &worker->thread, &ignored))
-            pool->started++;
-        else
-            pool->threads = pool->started; // the threads that did start can do all the work
+        const bool has_started = thread_start(serve, worker, &worker->thread, &ignored);
+        mutex_lock(&pool->lock);
+        if (!has_started)
+            pool->threads = --pool->started; // the threads that did start can do all the work
     }
+    pool->is_starting = false;
 }
 
 bool pool_create(int threads, Pool **pool, Error *error) {
@@ -112,13 +133,10 @@ void pool_run(Pool *pool, size_t count, PoolTask task, void *context) {
     mutex_lock(&pool->turn);
     mutex_lock(&pool->lock);
     pool->loops = &loop;
-    mutex_unlock(&pool->lock);
-
-    if (count > 1)
+    if (count > 1) {
         condition_broadcast(&pool->work_arrived);
-    start_workers(pool, count);
-
-    mutex_lock(&pool->lock);
+        start_workers(pool, count - 1);
+    }
     while (loop.finished < count)
         if (!run_any_task(pool, &loop, 0))
             condition_wait(&pool->work_done, &pool->lock);
@@ -133,7 +151,8 @@ void pool_run_within(Pool *pool, int worker, size_t count, PoolTask task, void *
     *link_to(pool, NULL) = &loop;
     if (count > 1) {
         condition_broadcast(&pool->work_arrived);
-        condition_broadcast(&pool->work_done); // where pool_run's caller waits
+        condition_broadcast(&pool->work_done); // where the caller waits
+        start_workers(pool, count - 1);
     }
     while (loop.next < count)
         run_next_task(pool, &loop, worker);
@@ -145,7 +164,43 @@ void pool_run_within(Pool *pool, int worker, size_t count, PoolTask task, void *
 
 bool pool_help(Pool *pool, int worker) {
     mutex_lock(&pool->lock);
-    const bool has_helped = run_any_task(pool, pool->loops->later, worker);
+    const bool has_helped = run_any_task(pool, pool->loops, worker);
     mutex_unlock(&pool->lock);
     return has_helped;
+}
+
+void pool_set_duty(Pool *pool, PoolDuty duty, void *context) {
+    pool->duty = duty;
+    pool->duty_context = context;
+}
+
+void pool_call(Pool *pool, int count) {
+    mutex_lock(&pool->lock);
+    const int added = count - pool->calls;
+    if (added > 0) {
+        pool->calls = count;
+        if (pool->is_standing_by)
+            condition_broadcast(&pool->work_done);
+        (added > 1 ? condition_broadcast : condition_signal)(&pool->work_arrived);
+    }
+    start_workers(pool, (size_t)(count - pool->is_standing_by));
+    mutex_unlock(&pool->lock);
+}
+
+void pool_stand_by(Pool *pool) {
+    mutex_lock(&pool->lock);
+    pool->is_standing_by = true;
+    while (!pool->is_dismissed && pool->calls == 0)
+        if (!run_any_task(pool, pool->loops, 0))
+            condition_wait(&pool->work_done, &pool->lock);
+    pool->calls -= !pool->is_dismissed;
+    pool->is_standing_by = pool->is_dismissed = false;
+    mutex_unlock(&pool->lock);
+}
+
+void pool_dismiss(Pool *pool) {
+    mutex_lock(&pool->lock);
+    pool->is_dismissed = true;
+    condition_broadcast(&pool->work_done);
+    mutex_unlock(&pool->lock);
 }

@@ -172,7 +172,7 @@ static bool run_rounds(Benchmark *run, double seconds, Error *error) {
                                    calibrate(run, which, WEIGHTS[which] * unit_s, error)))
             return false;
     if (!pool_create(threads, &run->spinners, error) ||
-        !monitor_start(engine_backend(run->engine)->info.gpu, &run->monitor, error))
+        !monitor_start(engine_gpu(run->engine), &run->monitor, error))
         return false;
     for (; needs_a_round(run->rounds, (clock_now() - start) / seconds); run->rounds++)
         if (!run_round(run, CORE_PROBE_WEIGHT * unit_s, error))
@@ -188,7 +188,7 @@ static bool add_gpu_probes(Gpu *gpu, const TestStack *stack, json_t **probes, Er
 
 static bool add_probes(Benchmark *run, json_t **report, Error *error) {
     const TestStack *stack = &run->bench.stack;
-    Gpu *gpu = engine_backend(run->engine)->info.gpu;
+    Gpu *gpu = engine_gpu(run->engine);
     double core_share = 0;
     for (int i = 0; i < run->rounds; i++)
         core_share += run->core_shares[i] / run->rounds;

@@ -3,9 +3,8 @@
 #include "instrumentation/json_values.h"
 #include "instrumentation/statistics.h"
 #include "io/write/checksum.h"
-#include "pipeline/engine/push.h"
+#include "pipeline/from_files/run.h"
 #include "pipeline/output/outputs.h"
-#include "pipeline/run/run.h"
 #include "platform/clock.h"
 
 #include <math.h>
@@ -18,11 +17,13 @@ bool workbench_allocate(Workbench *bench, Error *error) {
     const size_t frames = stack->device_count > stack->count ? stack->device_count : stack->count;
     const size_t bytes = frames * engine_records_per_frame(stack->engine, &stack->format) * sizeof(Record);
     return ring_create(stack->engine, &bench->ring, error) &&
+           pushes_create(stack->engine, &bench->pushes, error) &&
            backend_allocate(engine_backend(stack->engine), bytes, (void **)&bench->records[0], error) &&
            backend_allocate(engine_backend(stack->engine), bytes, (void **)&bench->records[1], error);
 }
 
 void workbench_release(Workbench *bench) {
+    pushes_destroy(bench->pushes);
     for (int i = 0; i < 2 && bench->records[i]; i++)
         backend_release(engine_backend(bench->stack.engine), bench->records[i]);
     ring_destroy(bench->ring);
@@ -30,25 +31,29 @@ void workbench_release(Workbench *bench) {
     test_stack_destroy(&bench->stack);
 }
 
-static bool measure_now(Engine *engine, const Frames *frames, Record *records, Error *error) {
-    uint64_t ticket = 0;
-    return engine_submit(engine, frames, records, NULL, &ticket, error) && engine_wait(engine, ticket, error);
+static bool measure_now(Pushes *pushes, const Frames *frames, Record *records, Error *error) {
+    return pushes_add(pushes, &(PushOrder){.frames = *frames, .records = records}, error) &&
+           pushes_receive(pushes, error);
 }
 
 static bool repeat_in_memory(Workbench *bench, bool on_gpu, Repeat *repeat, Error *error) {
-    Engine *engine = bench->stack.engine;
-    uint64_t tickets[2] = {0};
-    size_t submissions = 0;
+    size_t pushed = 0, received = 0;
+    bool ok = true;
+    Error later;
     const double start = clock_now();
-    for (size_t done = 0; done < repeat->frames; submissions++) {
-        const Frames frames = test_stack_frames(&bench->stack, on_gpu, done, repeat->frames - done);
-        const size_t slot = submissions % 2;
-        if ((submissions >= 2 && !engine_wait(engine, tickets[slot], error)) ||
-            !engine_submit(engine, &frames, bench->records[slot], NULL, &tickets[slot], error))
-            return false;
-        done += frames.count;
+    for (size_t done = 0; (ok && done < repeat->frames) || received < pushed;) {
+        if (ok && done < repeat->frames && pushed - received < 2) {
+            const PushOrder order = {
+                .frames = test_stack_frames(&bench->stack, on_gpu, done, repeat->frames - done),
+                .records = bench->records[pushed % 2]};
+            ok = pushes_add(bench->pushes, &order, error);
+            pushed += ok;
+            done += order.frames.count;
+        } else {
+            ok = pushes_receive(bench->pushes, ok ? error : &later) && ok;
+            received++;
+        }
     }
-    const bool ok = engine_wait(engine, tickets[(submissions - 1) % 2], error);
     repeat->seconds = clock_now() - start;
     return ok;
 }
@@ -61,7 +66,7 @@ static bool repeat_latency(Workbench *bench, bool is_timed, Repeat *repeat, Erro
             clock_sleep(bench->pause_s);
         const Frames frame = test_stack_frames(&bench->stack, false, earlier + i, 1);
         const double start = clock_now();
-        if (!measure_now(bench->stack.engine, &frame, bench->records[0], error))
+        if (!measure_now(bench->pushes, &frame, bench->records[0], error))
             return false;
         const double latency = clock_now() - start;
         repeat->seconds += latency;
@@ -167,13 +172,15 @@ static bool time_strip(const Options *options, const Frames *strip, Record *reco
     Engine *engine = NULL;
     if (!engine_create(options, NULL, &engine, error))
         return false;
-    bool ok = true;
+    Pushes *pushes = NULL;
+    bool ok = pushes_create(engine, &pushes, error);
     *best = INFINITY;
     for (int i = 0; ok && i < 4; i++) {
         const double start = clock_now();
-        ok = measure_now(engine, strip, records, error);
+        ok = measure_now(pushes, strip, records, error);
         *best = fmin(*best, clock_now() - start);
     }
+    pushes_destroy(pushes);
     engine_destroy(engine);
     return ok;
 }

@@ -3,12 +3,14 @@
 
 #include "app/bench/test_stack.h"
 #include "instrumentation/report.h"
-#include "pipeline/run/ring.h"
+#include "pipeline/from_files/ring.h"
+#include "pipeline/from_memory/pushes.h"
 #include "platform/memory.h"
 
 typedef struct {
     TestStack stack;
     Ring *ring;
+    Pushes *pushes;
     Record *records[2]; // for two submissions in flight
     double pause_s;     // before each frame of the latency case
     bool is_cold;       // the file leaves the page cache before each repeat

@@ -133,7 +133,7 @@ bool test_stack_create(Engine *engine, const int size[2], SampleType type, bool 
         (size_t)fmax(LEAST_FRAMES, fmin(MOST_FRAMES, HOST_BYTES / (double)frame_bytes(&stack->format)));
 
     Picture picture = {0};
-    Gpu *gpu = engine_backend(engine)->info.gpu;
+    Gpu *gpu = engine_gpu(engine);
     bool ok = render_picture(&stack->format, engine_options(engine)->measuring.axis, &picture, error) &&
               fill_host(stack, &picture, error) && (!gpu || gpu_enter(gpu, error));
     if (ok && gpu) {
@@ -150,9 +150,9 @@ void test_stack_destroy(TestStack *stack) {
     if (stack->host)
         backend_release(engine_backend(stack->engine), stack->host);
     Error ignored;
-    if (stack->device && gpu_enter(engine_backend(stack->engine)->info.gpu, &ignored)) {
+    if (stack->device && gpu_enter(engine_gpu(stack->engine), &ignored)) {
         cuda.cuMemFree(stack->device);
-        gpu_leave(engine_backend(stack->engine)->info.gpu);
+        gpu_leave(engine_gpu(stack->engine));
     }
 }
 

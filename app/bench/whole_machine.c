@@ -11,7 +11,7 @@ enum { REPEATS = 5 };
 
 bool whole_machine_is_more(const Workbench *bench, const Options *options) {
     const Execution *execution = &options->execution;
-    return engine_backend(bench->stack.engine)->info.gpu && !uses_fft(&options->measuring) &&
+    return !backend_works_on_host(engine_backend(bench->stack.engine)) && !uses_fft(&options->measuring) &&
            (execution->backend == BACKEND_AUTO || execution->devices.is_all || execution->devices.count > 1);
 }
 
@@ -66,13 +66,16 @@ bool whole_machine_measure(const Workbench *bench, const Options *options, doubl
     shared.execution.gpu_threshold = 0;
     Workbench own = *bench;
     own.ring = NULL;
+    own.pushes = NULL;
     if (!engine_create(&shared, NULL, &own.stack.engine, error))
         return false;
     json_t *cases = json_object();
     const bool ok = ring_create(own.stack.engine, &own.ring, error) &&
+                    pushes_create(own.stack.engine, &own.pushes, error) &&
                     time_host(own, seconds / 2, &cases, error) &&
                     time_case(&own, CASE_FILE, seconds / 2, &cases, error);
     value_set(report, "machine", cases);
+    pushes_destroy(own.pushes);
     ring_destroy(own.ring);
     engine_destroy(own.stack.engine);
     return ok;

@@ -16,9 +16,7 @@ struct PooledBuffer {
     size_t capacity;
     const Backend *backend; // whose memory it is
     bool is_pageable;       // that had none left
-    uint64_t ticket;
-    bool is_spoilt;     // its push is still to be received, and the device has failed since
-    PooledBuffer *copy; // of its push's pixels, where the options need one
+    PooledBuffer *copy;     // of its push's pixels, where the options need one
     PooledBuffer *next;
 };
 

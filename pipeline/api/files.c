@@ -230,7 +230,7 @@ static bool conclude(Job *job, const RunTotals *run, Error *error) {
     Pipeline *pipeline = job->pipeline;
     SummaryStore *store = &pipeline->store;
     hints_give_noise(&run->noise, on_hint, job);
-    const Gpu *gpu = engine_backend(pipeline->engine)->info.gpu;
+    const Gpu *gpu = engine_gpu(pipeline->engine);
     if (gpu && gpu_refused_pinning(gpu))
         on_hint(job, PAGEABLE_HINT);
     if (!run_profile_finish(&pipeline->profile, pipeline->engine, run, store->outputs.checksum,

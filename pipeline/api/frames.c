@@ -1,8 +1,6 @@
 // pipeline.h: frames in memory.
-#include "pipeline/api/as_read.h"
 #include "pipeline/api/review.h"
-#include "pipeline/engine/denoise.h"
-#include "pipeline/engine/push.h"
+#include "pipeline/from_memory/as_read.h"
 #include "pipeline/options/derived.h"
 
 #include <math.h>
@@ -89,7 +87,7 @@ static bool crop(Region roi, Frames *frames, Error *error) {
 static bool check_for_gpu(Engine *engine, Error *error) {
     engine_await_gpus(engine);
     const char *why = backend_set_why_no_gpu(engine_backends(engine));
-    return engine_home_gpu(engine)->info.memory == WORKS_IN_GPU_MEMORY ||
+    return !backend_works_on_host(engine_home_gpu(engine)) ||
            FAIL(error, FAULT_DEVICE, "the frames are on a GPU, but the back end is the CPU: %s",
                 *why ? why : "--backend cpu");
 }
@@ -181,13 +179,13 @@ static bool take_buffer(Pipeline *pipeline, size_t bytes, PooledBuffer **pooled,
         return false;
     (*pooled)->owner = pipeline;
     (*pooled)->next = (*pooled)->copy = NULL;
-    (*pooled)->is_spoilt = false;
     return true;
 }
 
-// `*copy` stays NULL unless the frames need one.
-static bool copy_as_read(Pipeline *pipeline, Frames *frames, PooledBuffer **copy, Error *error) {
+// Gives the order's frames a place for their copy. `*copy` stays NULL unless they need one.
+static bool plan_copy(Pipeline *pipeline, PushOrder *order, PooledBuffer **copy, Error *error) {
     const Selection *selection = &pipeline->options.selection;
+    const Frames *frames = &order->frames;
     if (frames->count == 0 || !as_read_option(selection, &frames->format))
         return true;
     const FrameFormat format = as_read_format(selection, &frames->format);
@@ -195,17 +193,10 @@ static bool copy_as_read(Pipeline *pipeline, Frames *frames, PooledBuffer **copy
         return FAIL_NO_MEMORY(error);
     if (!take_buffer(pipeline, frames->count * frame_bytes(&format), copy, error))
         return false;
-    as_read_copy(selection, frames, (*copy)->memory);
+    order->original = *frames;
+    order->copy = (*copy)->memory;
+    order->frames = as_read_frames(selection, &order->original, order->copy);
     return true;
-}
-
-// The engine tells of a device's failure once, and it may have struck an earlier push.
-static void spoil_pushes(Pipeline *pipeline, const Error *error) {
-    if (error->fault != FAULT_DEVICE)
-        return;
-    pipeline->device_failure = *error;
-    for (PooledBuffer *pooled = pipeline->oldest_push; pooled; pooled = pooled->next)
-        pooled->is_spoilt = true;
 }
 
 // They lie behind the rows.
@@ -216,7 +207,8 @@ static FitExtras *extras_of(const Pipeline *pipeline, const PooledBuffer *pooled
                : NULL;
 }
 
-static bool submit(Pipeline *pipeline, Frames frames, Error *error) {
+static bool submit(Pipeline *pipeline, PushOrder *order, Error *error) {
+    const Frames frames = order->frames;
     const size_t each = engine_records_per_frame(pipeline->engine, &frames.format);
     const size_t row_bytes = pipeline->rows.layout.row_bytes;
     const size_t bytes = row_bytes + (engine_needs_extras(pipeline->engine) ? sizeof(FitExtras) : 0);
@@ -226,10 +218,10 @@ static bool submit(Pipeline *pipeline, Frames frames, Error *error) {
     if (!take_buffer(pipeline, frames.count * each * bytes, &pooled, error))
         return false;
     pooled->view.results = (PipelineResults){pooled->memory, row_bytes, frames.count * each, frames.count};
-    if (frames.count > 0 && !engine_submit(pipeline->engine, &frames, pooled->memory,
-                                           extras_of(pipeline, pooled), &pooled->ticket, error)) {
+    order->records = pooled->memory;
+    order->extras = extras_of(pipeline, pooled);
+    if (!pushes_add(pipeline->pushes, order, error)) {
         api_give_back(pooled);
-        spoil_pushes(pipeline, error);
         return false;
     }
     *(pipeline->oldest_push ? &pipeline->newest_push->next : &pipeline->oldest_push) = pooled;
@@ -241,12 +233,15 @@ static bool submit(Pipeline *pipeline, Frames frames, Error *error) {
 // measured.
 static bool push(Pipeline *pipeline, const PipelineFrames *given, Frames *frames, PooledBuffer **copy,
                  Error *error) {
-    if (take_frames(pipeline, given, frames, error) && copy_as_read(pipeline, frames, copy, error) &&
-        join_pairs(pipeline->options.selection.pairs, frames, error) &&
-        slice_stack(pipeline, frames, error) && submit(pipeline, *frames, error))
-        return true;
-    api_give_back(*copy);
-    return false;
+    PushOrder order = {0};
+    const bool ok = take_frames(pipeline, given, &order.frames, error) &&
+                    plan_copy(pipeline, &order, copy, error) &&
+                    join_pairs(pipeline->options.selection.pairs, &order.frames, error) &&
+                    slice_stack(pipeline, &order.frames, error) && submit(pipeline, &order, error);
+    *frames = order.frames;
+    if (!ok)
+        api_give_back(*copy);
+    return ok;
 }
 
 bool pipeline_push(Pipeline *pipeline, const PipelineFrames *frames, PipelineError *error) {
@@ -275,12 +270,9 @@ static bool receive(Pipeline *pipeline, PipelineResults **results, Error *error)
     if (!pooled)
         return FAIL(error, FAULT_USAGE, "there is nothing to receive: push frames first");
     pipeline->oldest_push = pooled->next;
-    const bool is_done =
-        pooled->view.results.frames == 0 || engine_wait(pipeline->engine, pooled->ticket, error);
+    const bool is_done = pushes_receive(pipeline->pushes, error);
     api_give_back(pooled->copy);
-    if (pooled->is_spoilt)
-        *error = pipeline->device_failure;
-    if (!is_done || pooled->is_spoilt) {
+    if (!is_done) {
         api_give_back(pooled);
         return false;
     }
@@ -344,8 +336,10 @@ static bool denoise(Pipeline *pipeline, const PipelineFrames *given, float *deno
         return FAIL(error, FAULT_USAGE, "denoised: it must take %zu frames of %dx%d floats", frames.count,
                     frames.format.width, frames.format.height);
     PooledBuffer *copy = NULL;
-    const bool ok = count == 0 || (copy_as_read(pipeline, &frames, &copy, error) &&
-                                   engine_denoise(pipeline->engine, &frames, denoised, error));
+    PushOrder order = {.frames = frames};
+    order.denoised = denoised;
+    const bool ok = plan_copy(pipeline, &order, &copy, error) &&
+                    pushes_add(pipeline->pushes, &order, error) && pushes_receive(pipeline->pushes, error);
     api_give_back(copy);
     return ok;
 }

@@ -48,6 +48,7 @@ RequiredSize api_required_size(const Pipeline *pipeline) {
 void api_free(Pipeline *pipeline) {
     if (pipeline->engine) {
         buffer_pool_destroy(&pipeline->pool);
+        pushes_destroy(pipeline->pushes);
         ring_destroy(pipeline->ring);
         engine_destroy(pipeline->engine);
     }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "pipeline/api/buffer_pool.h"
+#include "pipeline/from_memory/pushes.h"
 #include "pipeline/output/outputs.h"
 #include "pipeline/pipeline.h"
 #include "pipeline/profile/run_profile.h"
@@ -19,10 +20,10 @@ struct Pipeline {
     RowPlan rows;
     RunProfile profile;
     Engine *engine;
+    Pushes *pushes;
     Ring *ring; // made for the first run over files
     BufferPool pool;
     PooledBuffer *oldest_push, *newest_push;
-    Error device_failure;
     Error memory_refusal; // why the options do not suit frames in memory; found once, since pushes are hot
     PipelineInfo info;
     PipelineShare share;

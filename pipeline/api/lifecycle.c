@@ -82,6 +82,10 @@ static bool create(const Options *options, Pipeline **created, Error *error) {
     options_check_for_memory(&pipeline->options, &pipeline->memory_refusal);
     buffer_pool_init(&pipeline->pool);
     api_clear_summary(pipeline);
+    if (!pushes_create(engine, &pipeline->pushes, error)) {
+        api_free(pipeline);
+        return false;
+    }
     *created = pipeline;
     return true;
 }
@@ -107,16 +111,16 @@ void pipeline_destroy(Pipeline *pipeline) {
 
 const PipelineInfo *api_info_so_far(Pipeline *pipeline) {
     const BackendInfo *backend = &engine_home_gpu(pipeline->engine)->info;
-    const GpuFacts *gpu = backend->gpu ? gpu_facts(backend->gpu) : NULL;
+    const Gpu *gpu = engine_gpu(pipeline->engine);
     const char *why = backend_set_why_no_gpu(engine_backends(pipeline->engine));
     pipeline->info = (PipelineInfo){
         .backend = backend->name,
         .device = backend->device,
         .why_cpu = *why && !gpu ? why : NULL,
-        .warning = gpu && gpu->is_stand_in
+        .warning = gpu && gpu_facts(gpu)->is_stand_in
                        ? "this is the tests' stand-in for the CUDA driver: the kernels run on the host"
                        : debug_build_warning(pipeline->engine),
-        .gpu = gpu ? gpu->ordinal : -1,
+        .gpu = backend->ordinal,
     };
     return &pipeline->info;
 }
@@ -134,8 +138,8 @@ const PipelineShare *pipeline_share(Pipeline *pipeline, size_t index) {
     pipeline->share = (PipelineShare){
         .backend = backend->info.name,
         .device = backend->info.device,
-        .gpu = backend->info.gpu ? gpu_facts(backend->info.gpu)->ordinal : -1,
-        .frames = backend->ledger->frames,
+        .gpu = backend->info.ordinal,
+        .frames = backend_frames_done(backend),
         .failure = backend_has_failed(backend) ? backend->ledger->failure.message : NULL,
     };
     return &pipeline->share;

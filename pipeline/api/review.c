@@ -1,6 +1,6 @@
 #include "pipeline/api/review.h"
 
-#include "pipeline/engine/push.h"
+#include "pipeline/engine/examine.h"
 #include "pipeline/output/center_map.h"
 #include "pipeline/output/hints.h"
 #include "pipeline/output/preview.h"

@@ -6,6 +6,17 @@ bool backend_has_failed(const Backend *backend) {
     return flag_get(&backend->ledger->has_failed);
 }
 
+bool backend_takes_quickly(const Backend *backend, const Batch *batch) {
+    return backend->takes_quickly && backend->takes_quickly(backend->context, batch);
+}
+
+uint64_t backend_frames_done(const Backend *backend) {
+    mutex_lock(&backend->ledger->mutex);
+    const uint64_t frames = backend->ledger->frames;
+    mutex_unlock(&backend->ledger->mutex);
+    return frames;
+}
+
 // False if the failure is the caller's to report.
 static bool retire(const Backend *backend, const Error *failure) {
     if (!backend->fallback || (failure->fault != FAULT_DEVICE && failure->fault != FAULT_MEMORY))
@@ -36,12 +47,22 @@ static bool fall_back(BackendSlot *slot, int thread, Error *error) {
     const Backend *fallback = slot->backend->fallback;
     slot->fell_back = true;
     slot->batch.thread = thread;
-    slot->batch.alone = slot->redoes_alone;
     return fallback->submit(fallback->context, NULL, &slot->batch, error);
 }
 
 static bool recover(BackendSlot *slot, int thread, Error *error) {
     return !slot->batch.frames.on_gpu && retire(slot->backend, error) && fall_back(slot, thread, error);
+}
+
+static bool open_slot(BackendSlot *slot, Error *error) {
+    const Backend *backend = slot->backend;
+    return slot->context || !backend->create_slot ||
+           backend->create_slot(backend->context, &slot->context, error);
+}
+
+bool backend_mark_stream(BackendSlot *slot, Frames *frames, Error *error) {
+    return open_slot(slot, error) &&
+           slot->backend->mark_stream(slot->backend->context, slot->context, frames, error);
 }
 
 bool backend_submit(BackendSlot *slot, const Batch *batch, Error *error) {
@@ -51,15 +72,17 @@ bool backend_submit(BackendSlot *slot, const Batch *batch, Error *error) {
     if (backend_has_failed(backend) && !batch->frames.on_gpu)
         return fall_back(slot, batch->thread, error);
     const double start = clock_now();
-    const bool ok = (slot->context || !backend->create_slot ||
-                     backend->create_slot(backend->context, &slot->context, error)) &&
-                    backend->submit(backend->context, slot->context, batch, error);
+    const bool ok = open_slot(slot, error) && backend->submit(backend->context, slot->context, batch, error);
     slot->submit_s = clock_now() - start;
     return ok || recover(slot, batch->thread, error);
 }
 
+bool backend_has_queued(const BackendSlot *slot) {
+    return slot->context && !slot->fell_back;
+}
+
 bool backend_is_done(const BackendSlot *slot) {
-    return !slot->context || slot->fell_back || slot->backend->is_done(slot->backend->context, slot->context);
+    return !backend_has_queued(slot) || slot->backend->is_done(slot->backend->context, slot->context);
 }
 
 bool backend_was_held_up(const BackendSlot *slot) {
@@ -67,7 +90,7 @@ bool backend_was_held_up(const BackendSlot *slot) {
 }
 
 bool backend_finish(BackendSlot *slot, int thread, Error *error) {
-    return !slot->context || slot->fell_back ||
+    return !backend_has_queued(slot) ||
            slot->backend->finish(slot->backend->context, slot->context, thread, error) ||
            recover(slot, thread, error);
 }

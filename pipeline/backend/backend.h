@@ -11,11 +11,10 @@ typedef struct {
     const char *name; // as --backend takes it
     char device[160]; // "NVIDIA H100 80GB HBM3", "avx2, 8 threads"
     MemoryKind memory;
-    Gpu *gpu; // for WORKS_IN_GPU_MEMORY
+    int ordinal; // a GPU's number, or -1
+    Gpu *gpu;    // for WORKS_IN_GPU_MEMORY; engine_gpu hands it to those who probe or describe it
     // It works on this many batches after `submit` has returned. With 0, `submit` does all the work.
     int queue_depth;
-    // Its fused path needs no memory for a batch.
-    bool works_by_rows;
     // It takes a fused batch's rows from a RowReader, all before `submit` returns.
     bool reads_rows;
 
@@ -45,18 +44,28 @@ typedef struct Backend {
     bool (*allocate)(void *context, size_t bytes, void **memory, Error *error);
     void (*release)(void *context, void *memory);
     bool (*submit)(void *context, SlotContext *slot, const Batch *batch, Error *error);
-    // A back end without a queue leaves these five NULL.
+    // A back end without a queue leaves these seven NULL.
     bool (*create_slot)(void *context, SlotContext **slot, Error *error);
     void (*destroy_slot)(void *context, SlotContext *slot);
     bool (*is_done)(void *context, SlotContext *slot);
     bool (*finish)(void *context, SlotContext *slot, int thread, Error *error);
     bool (*was_held_up)(const SlotContext *slot);
+    bool (*takes_quickly)(void *context, const Batch *batch);
+    bool (*mark_stream)(void *context, SlotContext *slot, Frames *frames, Error *error);
     // Its owner sets these two. The fallback has no queue, and may be NULL.
     BackendLedger *ledger;
     const struct Backend *fallback;
 } Backend;
 
+static inline bool backend_works_on_host(const Backend *backend) {
+    return backend->info.memory == WORKS_IN_HOST_MEMORY;
+}
+
 bool backend_has_failed(const Backend *backend);
+// Whether backend_submit would only queue this batch, and not hold up its thread with work or copies.
+bool backend_takes_quickly(const Backend *backend, const Batch *batch);
+// Gives the frames in its ledger.
+uint64_t backend_frames_done(const Backend *backend);
 
 // This host memory is what the back end moves fastest: pinned, on CUDA. Any thread may call these two.
 bool backend_allocate(const Backend *backend, size_t bytes, void **memory, Error *error);
@@ -66,19 +75,22 @@ void backend_release(const Backend *backend, void *memory);
 typedef struct {
     const Backend *backend;
     SlotContext *context;
-    bool redoes_alone; // Batch.alone, if the fallback must take over
-    Batch batch;       // the latest
-    double submit_s;   // how long backend_submit took for it
+    Batch batch;     // the latest
+    double submit_s; // how long backend_submit took for it
     bool fell_back;
 } BackendSlot;
 
 // If a back end with a fallback fails, that one does this and all later batches in host memory.
 // After a failure nothing is in flight. After a success the batch's memory must stay until backend_finish.
 bool backend_submit(BackendSlot *slot, const Batch *batch, Error *error);
+// False if backend_submit has done all the work, and left nothing to finish.
+bool backend_has_queued(const BackendSlot *slot);
 bool backend_is_done(const BackendSlot *slot);
 // Whether backend_submit spent much of its time waiting for earlier batches to get out of the way.
 bool backend_was_held_up(const BackendSlot *slot);
 bool backend_finish(BackendSlot *slot, int thread, Error *error);
 // Adds frames of the finished batch to the ledger of the back end that did them.
 void backend_credit(const BackendSlot *slot, size_t frames);
+// Sets `ready` of frames in GPU memory, so that they can be submitted later. The slot takes no batches.
+bool backend_mark_stream(BackendSlot *slot, Frames *frames, Error *error);
 void backend_close_slot(BackendSlot *slot);

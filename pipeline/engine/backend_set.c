@@ -24,6 +24,7 @@ struct BackendSet {
     BackendLedger ledgers[MOST_BACKENDS];
     Span starts[MOST_BACKENDS]; // of those that started in the background
     Flag is_closing;
+    Mutex awaiting; // held by the thread that waits for the GPUs
 
     Mutex mutex; // guards the rest
     Thread *starter;
@@ -42,7 +43,7 @@ static void add_backend(BackendSet *set, Backend backend, const Span *start) {
     const int index = set->started++;
     mutex_init(&set->ledgers[index].mutex);
     backend.ledger = &set->ledgers[index];
-    backend.fallback = index > 0 && !set->backends[0].info.gpu ? &set->backends[0] : NULL;
+    backend.fallback = index > 0 && backend_works_on_host(&set->backends[0]) ? &set->backends[0] : NULL;
     set->backends[index] = backend;
     set->starts[index] = start ? *start : (Span){0};
     mutex_unlock(&set->mutex);
@@ -137,6 +138,7 @@ bool backend_set_create(const RunPlan *run_plan, Simd simd, int threads, Timelin
     set->threads = threads;
     set->state = GPUS_SETTLED;
     mutex_init(&set->mutex);
+    mutex_init(&set->awaiting);
     if (!add_first_backends(set, simd, timeline, error)) {
         backend_set_destroy(set);
         return false;
@@ -165,6 +167,7 @@ void backend_set_destroy(BackendSet *set) {
         mutex_destroy(&set->ledgers[i].mutex);
     }
     mutex_destroy(&set->mutex);
+    mutex_destroy(&set->awaiting);
     free(set);
 }
 
@@ -186,7 +189,7 @@ int backend_set_most(const BackendSet *set) {
 const Backend *backend_set_lead(BackendSet *set) {
     const int count = backend_set_count(set);
     for (int i = 0; i < count; i++)
-        if (set->backends[i].info.gpu && !backend_has_failed(&set->backends[i]))
+        if (!backend_works_on_host(&set->backends[i]) && !backend_has_failed(&set->backends[i]))
             return &set->backends[i];
     return &set->backends[0];
 }
@@ -231,9 +234,16 @@ void backend_set_admit_gpus(BackendSet *set, Timeline *timeline) {
 }
 
 void backend_set_await_gpus(BackendSet *set, Timeline *timeline) {
-    join_starter(set);
-    if (set->state == GPUS_UNASKED)
+    mutex_lock(&set->awaiting);
+    mutex_lock(&set->mutex);
+    const bool is_unasked = set->state == GPUS_UNASKED;
+    set->state = is_unasked ? GPUS_STARTING : set->state;
+    mutex_unlock(&set->mutex);
+    if (is_unasked)
         settle(set, false, timeline);
+    else
+        join_starter(set);
+    mutex_unlock(&set->awaiting);
     backend_set_admit_gpus(set, timeline);
 }
 

@@ -33,6 +33,6 @@ const char *backend_set_why_no_gpu(BackendSet *set);
 void backend_set_note_cpu_work(BackendSet *set, double bytes, double spent_s, double left_s);
 // GPUs that have started join here and nowhere else, so that nothing changes between jobs.
 void backend_set_admit_gpus(BackendSet *set, Timeline *timeline);
-// Starts the GPUs if need be, waits for them and admits them. Only the engine's own thread may call it.
+// Starts the GPUs if need be, waits for them and admits them.
 void backend_set_await_gpus(BackendSet *set, Timeline *timeline);
 bool backend_set_is_starting_gpus(BackendSet *set);

@@ -15,8 +15,7 @@ struct Engine {
     BackendSet *backends;
     EngineFacts facts;
     Timeline *timeline;
-    Queue queue;
-    Sharing sharing;
+    Scheduler *scheduler;
 };
 
 bool engine_create(const Options *options, Timeline *timeline, Engine **created, Error *error) {
@@ -39,6 +38,10 @@ bool engine_create(const Options *options, Timeline *timeline, Engine **created,
         free(engine);
         return false;
     }
+    if (!scheduler_create(engine->backends, engine->facts.threads, execution, &engine->scheduler, error)) {
+        engine_destroy(engine);
+        return false;
+    }
     *created = engine;
     return true;
 }
@@ -46,8 +49,7 @@ bool engine_create(const Options *options, Timeline *timeline, Engine **created,
 void engine_destroy(Engine *engine) {
     if (!engine)
         return;
-    queue_close(&engine->queue);
-    pool_destroy(engine->sharing.pool);
+    scheduler_destroy(engine->scheduler);
     backend_set_destroy(engine->backends);
     run_plan_destroy(&engine->run_plan);
     free(engine);
@@ -71,8 +73,13 @@ const Backend *engine_backend(const Engine *engine) {
 
 const Backend *engine_home_gpu(const Engine *engine) {
     const Backend *first = backend_set_at(engine->backends, 0);
-    return first->info.gpu || backend_set_count(engine->backends) == 1 ? first
-                                                                       : backend_set_at(engine->backends, 1);
+    return !backend_works_on_host(first) || backend_set_count(engine->backends) == 1
+               ? first
+               : backend_set_at(engine->backends, 1);
+}
+
+Gpu *engine_gpu(const Engine *engine) {
+    return engine_home_gpu(engine)->info.gpu;
 }
 
 BackendSet *engine_backends(const Engine *engine) {
@@ -83,21 +90,20 @@ void engine_await_gpus(Engine *engine) {
     backend_set_await_gpus(engine->backends, engine->timeline);
 }
 
-void engine_await_gpus_if_heavy(Engine *engine, const FrameFormat *format, size_t frames) {
+bool engine_needs_gpus_first(const Engine *engine, const FrameFormat *format, size_t frames) {
     const Options *options = engine_options(engine);
     if (options->measuring.filter != FILTER_NLM)
-        return;
+        return false;
     const int *search = options->measuring.search;
     const size_t usual = engine_batch_frames(engine, format, false);
     const double pixels = (double)frame_pixels(format) * (double)(frames < usual ? frames : usual);
     const double offsets = (double)search[0] * search[1] * fmin(search[2], (double)frames);
     // A second batch would be under way before the first had shown the need.
-    if (2 * pixels * offsets * NLM_OFFSET_S / engine->facts.threads >= options->execution.gpu_threshold)
-        engine_await_gpus(engine);
+    return 2 * pixels * offsets * NLM_OFFSET_S / engine->facts.threads >= options->execution.gpu_threshold;
 }
 
-Sharing *engine_sharing(Engine *engine) {
-    return &engine->sharing;
+Scheduler *engine_scheduler(const Engine *engine) {
+    return engine->scheduler;
 }
 
 Timeline *engine_timeline(const Engine *engine) {
@@ -114,10 +120,6 @@ size_t engine_records_per_frame(const Engine *engine, const FrameFormat *format)
 
 bool engine_needs_extras(const Engine *engine) {
     return engine->run_plan.measuring.columns & ~(1U << OPTIONAL_FWHM);
-}
-
-Queue *engine_queue(Engine *engine) {
-    return &engine->queue;
 }
 
 static void batch_limits(const Engine *engine, const BackendInfo *info, bool on_gpu, size_t *frames,

@@ -1,9 +1,7 @@
-// The back ends, ready to measure with one set of options.
+// The back ends and their scheduler, ready to measure with one set of options.
 #pragma once
 
-#include "pipeline/engine/pace.h"
-#include "pipeline/engine/queue.h"
-#include "platform/pool.h"
+#include "pipeline/engine/scheduler.h"
 
 typedef struct Engine Engine;
 
@@ -12,30 +10,25 @@ typedef struct {
     int threads; // likewise
 } EngineFacts;
 
-// What engine_share keeps from call to call.
-typedef struct {
-    Pool *pool;
-    Pace paces[MOST_BACKENDS];
-} Sharing;
-
 // Reads --dark and --flat. `options` and `timeline`, which may be NULL, must outlive the engine.
 bool engine_create(const Options *options, Timeline *timeline, Engine **engine, Error *error);
 void engine_destroy(Engine *engine);
 const EngineFacts *engine_facts(const Engine *engine);
 const Options *engine_options(const Engine *engine);
 BackendSet *engine_backends(const Engine *engine);
+Scheduler *engine_scheduler(const Engine *engine);
 // Gives the back end that decides the size of batches and the kind of their memory: a GPU, once one has
 // joined.
 const Backend *engine_backend(const Engine *engine);
 // Gives the back end for frames in GPU memory, or the CPU if no GPU has joined.
 const Backend *engine_home_gpu(const Engine *engine);
+// Gives the handle of that back end's GPU, or NULL.
+Gpu *engine_gpu(const Engine *engine);
 // With --backend auto, this starts CUDA if it has not been tried, and waits for it.
 void engine_await_gpus(Engine *engine);
-// Does that if the CPU would take so long over its first batch of these frames that CUDA had better start
+// Says whether the CPU would take so long over its first batch of these frames that CUDA had better start
 // first.
-void engine_await_gpus_if_heavy(Engine *engine, const FrameFormat *format, size_t frames);
-Sharing *engine_sharing(Engine *engine);
-Queue *engine_queue(Engine *engine);
+bool engine_needs_gpus_first(const Engine *engine, const FrameFormat *format, size_t frames);
 // The caller checks this size before it cuts the region out of frames.
 const RequiredSize *engine_required_size(const Engine *engine);
 Timeline *engine_timeline(const Engine *engine);

@@ -11,6 +11,11 @@ static bool is_measured(const Pace *pace) {
     return pace->samples >= (pace->is_cpu ? 1 : LEAST_GPU_SAMPLES);
 }
 
+static double next_latency_s(const Pace *pace) {
+    return (pace->terms.batches_share_time ? (pace->in_flight + 1) * pace->period_s : pace->latency_s) *
+           pace->terms.batch_bytes;
+}
+
 // Whether faster back ends would run out of work, or out of room for results, before this one's batch is
 // done.
 static bool would_hold_up(const Pace *paces, int count, int index, double bytes_left, double now) {
@@ -25,13 +30,12 @@ static bool would_hold_up(const Pace *paces, int count, int index, double bytes_
         if (other->samples == 0)
             continue;
         rate += 1 / other->period_s;
-        window_bytes += other->window_bytes;
-        least_latency_s = fmin(least_latency_s, other->latency_s * other->batch_bytes);
+        window_bytes += other->terms.window_bytes;
+        least_latency_s = fmin(least_latency_s, next_latency_s(other));
     }
     if (!is_measured(own) || rate == 0)
         return false;
-    const double latency_s =
-        (own->pools_threads ? (own->in_flight + 1) * own->period_s : own->latency_s) * own->batch_bytes;
+    const double latency_s = next_latency_s(own);
     if (latency_s > least_latency_s + bytes_left / rate)
         return true;
     return latency_s > least_latency_s + window_bytes / rate && 1 / own->period_s < rate &&
@@ -44,7 +48,7 @@ int pace_choose(const Pace *paces, int count, double bytes_left, double now) {
     double best_wait_s = INFINITY;
     for (int i = 0; i < count; i++) {
         const Pace *pace = &paces[i];
-        if (!pace->is_usable || !pace->has_room || would_hold_up(paces, count, i, bytes_left, now))
+        if (!pace->is_usable || !pace->terms.has_room || would_hold_up(paces, count, i, bytes_left, now))
             continue;
         const double wait_s = pace->is_cpu ? INFINITY : pace->in_flight * pace->period_s;
         if (best < 0 || wait_s < best_wait_s) {

@@ -3,15 +3,21 @@
 
 #include "pipeline/engine/backend_set.h"
 
+// What a supplier would give one back end.
+typedef struct {
+    int tasks;               // it may use this many; with none, it takes no part
+    bool has_room;           // it could take a batch now
+    bool batches_share_time; // fewer batches in flight are each done sooner, as in a queue or with helpers
+    double batch_bytes;      // of the batch that it would get
+    double window_bytes;     // what it can finish while it waits for another's earlier batch
+} Terms;
+
 typedef struct {
     // The caller sets these before each choice.
-    bool is_usable;      // it works, and has memory
-    bool has_room;       // it could take a batch now
-    bool is_cpu;         // it takes what the GPUs leave
-    bool is_wary;        // its batches are so long that it takes none until all paces are known
-    bool pools_threads;  // its idle threads help with its batches, so fewer of those are done sooner
-    double batch_bytes;  // of the batch that it would get
-    double window_bytes; // what it can finish while it waits for another's earlier batch
+    Terms terms;
+    bool is_usable; // it works, and may have the batch
+    bool is_cpu;    // it takes what the GPUs leave
+    bool is_wary;   // its batches are so long that it takes none until all paces are known
 
     int in_flight, samples;
     double latency_s; // from taking a batch to its results, for each byte

@@ -5,7 +5,7 @@
 #include "io/feed/feed.h"
 #include "io/write/columns.h"
 #include "io/write/tiff_writer.h"
-#include "pipeline/run/sink.h"
+#include "pipeline/from_files/sink.h"
 
 typedef struct CenterMap CenterMap;
 

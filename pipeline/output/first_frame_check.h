@@ -1,8 +1,8 @@
 // What a few dozen rows and columns of the first frame tell about its line.
 #pragma once
 
+#include "pipeline/from_files/sink.h"
 #include "pipeline/output/profile_check.h"
-#include "pipeline/run/sink.h"
 
 typedef struct {
     bool runs_other_way; // than --axis says

@@ -7,7 +7,7 @@
 
 #include "io/feed/feed.h"
 #include "io/write/output_body.h"
-#include "pipeline/run/sink.h"
+#include "pipeline/from_files/sink.h"
 
 enum { MOST_BODIES = SAVED_IMAGE_COUNT + 3 };
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "io/files/atomic_file.h"
-#include "pipeline/run/sink.h"
+#include "pipeline/from_files/sink.h"
 
 // Gives the bits that a sink must return from `images_wanted` for the preview.
 unsigned preview_images(void);

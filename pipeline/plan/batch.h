@@ -29,6 +29,7 @@ typedef struct {
     bool on_gpu;          // only for the CUDA back end
     bool after_stream;    // read them only after the work that `stream` holds now
     CuStream stream;
+    CuEvent ready; // if not NULL, it marks that work, and the stream may have got more since
     Neighbourhood neighbours;
 } Frames;
 
@@ -51,8 +52,8 @@ typedef struct {
     bool images_on_gpu;         // instead of in host memory
     bool staged;                // each stage by its own kernel
     int thread;                 // the submitting worker, below the number of threads
-    bool alone;                 // no other worker is busy, so the CPU back end may use every thread
     Pool *helpers;              // if not NULL, `thread` is a worker of this pool, whose idle ones may help
+    bool is_pushed;             // its frames are the caller's, and not a run's
     bool is_urgent;             // it is all that is in flight, so its latency counts and not the throughput
     Timeline *timeline;
     const Flag *stop; // once it is set, a long filter fails with FAULT_INTERRUPTED; may be NULL

@@ -30,7 +30,7 @@ static void add_option(json_t **object, const char *name, const Options *options
 static json_t *describe_execution(const Engine *engine) {
     const EngineFacts *facts = engine_facts(engine);
     const Options *options = engine_options(engine);
-    const Gpu *gpu = engine_home_gpu(engine)->info.gpu;
+    const Gpu *gpu = engine_gpu(engine);
     const int batch = options->execution.batch;
     json_t *execution = json_object();
     value_set(&execution, "threads", json_integer(facts->threads));
@@ -55,7 +55,7 @@ json_t *report_header(const Engine *engine, const char *kind, json_t *frames, ui
                       Monitor *monitor) {
     const Options *options = engine_options(engine);
     json_t *during = monitor_finish(monitor);
-    json_t *environment = environment_describe(engine_home_gpu(engine)->info.gpu);
+    json_t *environment = environment_describe(engine_gpu(engine));
     value_set(&environment, "during", during);
     json_t *workload = frames;
     options_add_workload(options, &workload);

@@ -29,7 +29,7 @@ bool run_profile_start(RunProfile *profile, const Engine *engine, bool only_filt
     profile->early_stages_s = timeline_startup_busy(profile->timeline);
     profile->load = machine_load();
     return !engine_options(engine)->paths.report ||
-           monitor_start(engine_backend(engine)->info.gpu, &profile->monitor, error);
+           monitor_start(engine_gpu(engine), &profile->monitor, error);
 }
 
 static bool write_piece(void *file, const void *bytes, size_t count, Error *error) {
@@ -116,7 +116,7 @@ bool run_profile_finish(RunProfile *profile, const Engine *engine, const RunTota
     return (!options->profile || totals->frames == 0 || print_table(run, set, table, error)) &&
            (!options->paths.report || save_report(profile, engine, &run, totals, checksum, error)) &&
            (!options->paths.trace ||
-            save_trace(profile->timeline, engine_home_gpu(engine)->info.gpu, options->paths.trace, error));
+            save_trace(profile->timeline, engine_gpu(engine), options->paths.trace, error));
 }
 
 void run_profile_restart(RunProfile *profile) {
@@ -137,7 +137,7 @@ void run_profile_close(RunProfile *profile) {
 }
 
 const char *debug_build_warning(const Engine *engine) {
-    if (kernels_are_debug_built(engine_home_gpu(engine)->info.gpu))
+    if (kernels_are_debug_built(engine_gpu(engine)))
         return "this is a debug build: its CUDA kernels (nvcc -G) are many times slower than a release "
                "build's";
     if (!host_code_is_optimised())

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "instrumentation/record/monitor.h"
-#include "pipeline/run/run.h"
+#include "pipeline/from_files/run.h"
 #include "platform/machine.h"
 #include "platform/memory.h"
 

@@ -9,10 +9,10 @@ json_t *shares_describe(BackendSet *set) {
     json_t *shares = json_array();
     for (int i = 0; i < backend_set_count(set); i++) {
         const Backend *backend = backend_set_at(set, i);
-        const Gpu *gpu = backend->info.gpu;
+        const int ordinal = backend->info.ordinal;
         json_t *share = json_pack("{s:s}", "backend", backend->info.name);
         value_set(&share, "device", value_text(backend->info.device));
-        value_set(&share, "gpu", gpu ? json_integer(gpu_facts(gpu)->ordinal) : json_null());
+        value_set(&share, "gpu", ordinal >= 0 ? json_integer(ordinal) : json_null());
         value_set(&share, "frames", json_integer((json_int_t)backend->ledger->frames));
         value_set(&share, "failed", json_boolean(backend_has_failed(backend)));
         value_append(&shares, share);
@@ -31,8 +31,8 @@ bool shares_print(BackendSet *set, Buffer *table, Error *error) {
     text_print(&text, "\n%-23s %10s %6s\n", "Who did how much", "frames", "share");
     for (int i = 0; i < count; i++) {
         const Backend *backend = backend_set_at(set, i);
-        if (backend->info.gpu)
-            text_print(&text, "  GPU %-17d", gpu_facts(backend->info.gpu)->ordinal);
+        if (backend->info.ordinal >= 0)
+            text_print(&text, "  GPU %-17d", backend->info.ordinal);
         else
             text_print(&text, "  %-21s", "CPU");
         text_print(&text, " %10" PRIu64 " %6s  %s%s\n", backend->ledger->frames,

@@ -46,11 +46,11 @@ def test_includes_that_follow_the_layers_pass(tmp_path):
 @pytest.mark.parametrize(
     ("source", "target", "reason"),
     [
-        ("io/a.c", "pipeline/run/a.h", "pipeline is not below io"),
+        ("io/a.c", "pipeline/from_files/a.h", "pipeline is not below io"),
         ("io/a.c", "kernels/image.h", "kernels is not below io"),
         ("kernels/a.h", "platform/file.h", "may include only platform/cpu.h"),
         ("kernels/cuda/a.cu", "kernels/cpu/a.h", "kernels/cpu is not below kernels/cuda"),
-        ("pipeline/plan/a.c", "pipeline/run/a.h", "pipeline/run is not below pipeline/plan"),
+        ("pipeline/plan/a.c", "pipeline/from_files/a.h", "pipeline/from_files is not below pipeline/plan"),
         ("pipeline/output/a.c", "pipeline/profile/a.h", "pipeline/profile is not below pipeline/output"),
         ("io/write/a.c", "io/decode/a.h", "io/decode is not below io/write"),
         ("io/formats/new/a.c", "io/formats/tiff/a.h", "io/formats/tiff is not below io/formats/new"),

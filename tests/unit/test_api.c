@@ -1,6 +1,9 @@
 #include "tests/unit/api_user.h"
 
 #include "app/bench/synthetic_scene.h"
+#include "platform/clock.h"
+
+#include "app/bench/synthetic_scene.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -224,8 +227,67 @@ static void timings_count_the_pushed_frames(void **state) {
     pipeline_destroy(pipeline);
 }
 
+static uint64_t frames_done(Pipeline *pipeline) {
+    return pipeline_share(pipeline, 0)->frames;
+}
+
+// With one thread there is no other to do the work, so any that is done was done in the push.
+static void a_push_returns_before_its_work_is_done(void **state) {
+    const char *const *option = *state;
+    Pipeline *pipeline =
+        create_with((const char *[]){"backend", "cpu", "threads", "1", option[0], option[1], NULL});
+    PipelineFrames frames = stack_frames();
+    PipelineResults *results = NULL;
+    assert_api(pipeline_push(pipeline, &frames, &error));
+    assert_int_equal(frames_done(pipeline), 0);
+    assert_api(pipeline_receive(pipeline, &results, &error));
+    assert_int_equal(frames_done(pipeline), STACK_FRAMES);
+    pipeline_results_release(results);
+    pipeline_destroy(pipeline);
+}
+
+static void other_threads_measure_while_the_caller_is_away(void **state) {
+    enum { SIDE = 512, FRAMES = 5, PUSHES = 3 };
+    const char *const *option = *state;
+    static uint16_t pixels[FRAMES * SIDE * SIDE];
+    const SyntheticScene scene = scene_default(SIDE, SIDE);
+    assert_succeeds(scene_render(&scene, 0, FRAMES, pixels, &error));
+    const PipelineFrames frames = {.size = sizeof frames,
+                                   .pixels = pixels,
+                                   .count = FRAMES,
+                                   .width = SIDE,
+                                   .height = SIDE,
+                                   .type = PIPELINE_UINT16};
+    Pipeline *one =
+        create_with((const char *[]){"backend", "cpu", "threads", "1", option[0], option[1], NULL});
+    Pipeline *many =
+        create_with((const char *[]){"backend", "cpu", "threads", "4", option[0], option[1], NULL});
+    for (int i = 0; i < PUSHES; i++)
+        assert_api(pipeline_push(many, &frames, &error));
+    PipelineResults *expected = push_and_receive(one, &frames);
+    while (frames_done(many) < (uint64_t)PUSHES * FRAMES)
+        clock_sleep(0.001);
+    for (int i = 0; i < PUSHES; i++) {
+        PipelineResults *results = NULL;
+        assert_api(pipeline_receive(many, &results, &error));
+        assert_same_records(results, expected);
+        pipeline_results_release(results);
+    }
+    pipeline_results_release(expected);
+    pipeline_destroy(many);
+    pipeline_destroy(one);
+}
+
 int main(void) {
+    static const char *options[][2] = {
+        {"batch", "1"}, {"invert", "true"}, {"staged", "true"}, {"filter", "nlm"}};
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test_prestate(a_push_returns_before_its_work_is_done, options[0]),
+        cmocka_unit_test_prestate(a_push_returns_before_its_work_is_done, options[1]),
+        cmocka_unit_test_prestate(a_push_returns_before_its_work_is_done, options[3]),
+        cmocka_unit_test_prestate(other_threads_measure_while_the_caller_is_away, options[0]),
+        cmocka_unit_test_prestate(other_threads_measure_while_the_caller_is_away, options[1]),
+        cmocka_unit_test_prestate(other_threads_measure_while_the_caller_is_away, options[2]),
         cmocka_unit_test(results_come_in_order_and_outlive_the_pipeline),
         cmocka_unit_test(gaps_between_rows_and_frames_change_nothing),
         cmocka_unit_test(released_memory_is_used_again),

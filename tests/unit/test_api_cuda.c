@@ -111,6 +111,53 @@ static void gpu_and_host_frames_give_the_cpus_bits(void **state) {
     assert_context_is_current();
 }
 
+// More batches are pushed than a GPU may have in flight, from each kind of memory in turn.
+static void many_pushes_return_at_once_and_come_back_in_order(void **state) {
+    enum { PUSHES = 18, KINDS = 3 };
+    const char *const *option = *state;
+    Pipeline *cpu = create_with((const char *[]){"backend", "cpu", NULL});
+    Pipeline *shared = create_with((const char *[]){"backend", option[0], "threads", option[1], "batch", "1",
+                                                    "gpu-threshold", "0", NULL});
+    PipelineFrames kinds[KINDS] = {stack_frames(), stack_frames(), produce_on_stream()};
+    kinds[1].pixels = host.pinned;
+    for (int i = 0; i < PUSHES; i++) {
+        kinds[i % KINDS].first_frame = (uint64_t)i;
+        assert_api(pipeline_push(shared, &kinds[i % KINDS], &error));
+    }
+    // The first push is of ordinary memory, which only another thread could have begun with.
+    const PipelineShare *share = NULL;
+    for (size_t i = 0; strcmp(option[1], "1") == 0 && (share = pipeline_share(shared, i)) != NULL; i++)
+        assert_int_equal(share->frames, 0);
+    for (int i = 0; i < PUSHES; i++) {
+        kinds[0].first_frame = (uint64_t)i;
+        PipelineResults *results = NULL, *expected = push_and_receive(cpu, &kinds[0]);
+        assert_api(pipeline_receive(shared, &results, &error));
+        assert_same_records(results, expected);
+        pipeline_results_release(results);
+        pipeline_results_release(expected);
+    }
+    pipeline_destroy(shared);
+    pipeline_destroy(cpu);
+    assert_context_is_current();
+}
+
+// The stream is gone before the frames' turn comes, since they wait behind a push of ordinary memory.
+static void gpu_frames_need_their_stream_only_during_the_push(void **state) {
+    (void)state;
+    Pipeline *gpu = create_with((const char *[]){"backend", "cuda", "threads", "1", NULL});
+    const PipelineFrames on_host = stack_frames(), on_gpu = produce_on_stream();
+    assert_api(pipeline_push(gpu, &on_host, &error) && pipeline_push(gpu, &on_gpu, &error));
+    assert_cuda(cuStreamSynchronize, host.stream);
+    assert_cuda(cuStreamDestroy, host.stream);
+    PipelineResults *first = NULL, *second = NULL;
+    assert_api(pipeline_receive(gpu, &first, &error) && pipeline_receive(gpu, &second, &error));
+    assert_cuda(cuStreamCreate, &host.stream, CU_STREAM_NON_BLOCKING);
+    assert_same_records(first, second);
+    pipeline_results_release(first);
+    pipeline_results_release(second);
+    pipeline_destroy(gpu);
+}
+
 static void gpu_frames_are_denoised_in_gpu_memory(void **state) {
     const char *const *option = *state;
     Pipeline *cpu =
@@ -146,7 +193,13 @@ int main(void) {
         {"blur", "1"}, {"batch", "1"}, {"roi", "3,1,61,4"}, {"axis", "columns"}};
     static const char *filters[][3] = {
         {"gauss", "blur", "3"}, {"nlm", "search", "3"}, {"nlm", "noise", "photon"}};
+    static const char *machines[][2] = {{"cuda", "1"}, {"cuda", "3"}, {"auto", "1"}, {"auto", "4"}};
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test_prestate(many_pushes_return_at_once_and_come_back_in_order, machines[0]),
+        cmocka_unit_test_prestate(many_pushes_return_at_once_and_come_back_in_order, machines[1]),
+        cmocka_unit_test_prestate(many_pushes_return_at_once_and_come_back_in_order, machines[2]),
+        cmocka_unit_test_prestate(many_pushes_return_at_once_and_come_back_in_order, machines[3]),
+        cmocka_unit_test(gpu_frames_need_their_stream_only_during_the_push),
         cmocka_unit_test_prestate(gpu_frames_are_denoised_in_gpu_memory, filters[0]),
         cmocka_unit_test_prestate(gpu_frames_are_denoised_in_gpu_memory, filters[1]),
         cmocka_unit_test_prestate(gpu_frames_are_denoised_in_gpu_memory, filters[2]),

@@ -1,6 +1,6 @@
 // Non-local means gives the same bits with every instruction set, batch size and number of threads.
 #include "io/write/checksum.h"
-#include "pipeline/engine/denoise.h"
+#include "pipeline/from_memory/pushes.h"
 #include "tests/unit/unit.h"
 
 #include <string.h>
@@ -38,7 +38,11 @@ static uint32_t checksum_with(const Options *options) {
                            .count = DEPTH};
     Engine *engine = NULL;
     assert_succeeds(engine_create(options, NULL, &engine, &error));
-    assert_succeeds(engine_denoise(engine, &frames, denoised, &error));
+    Pushes *pushes = NULL;
+    const PushOrder order = {.frames = frames, .denoised = denoised};
+    assert_succeeds(pushes_create(engine, &pushes, &error) && pushes_add(pushes, &order, &error) &&
+                    pushes_receive(pushes, &error));
+    pushes_destroy(pushes);
     engine_destroy(engine);
     Checksum sum = {0};
     checksum_add(&sum, denoised, sizeof denoised);

@@ -9,7 +9,7 @@
 static const BackendInfo cpu_info = {
     .name = "cpu",
     .memory = WORKS_IN_HOST_MEMORY,
-    .works_by_rows = true,
+    .ordinal = -1,
     .batch_bytes = 1 << 20, // stays in a core's cache
     .pushed_batch_factor = 1,
     .nlm_batch_pixels = 1 << 21, // does not keep an interrupt waiting
@@ -19,13 +19,9 @@ static const BackendInfo cpu_info = {
 static bool submit(void *context, SlotContext *slot, const Batch *batch, Error *error) {
     (void)slot;
     CpuBackend *backend = context;
-    if (batch->alone)
-        mutex_lock(&backend->alone);
     const uint64_t mode = cpu_enter_ieee_mode();
     const bool ok = cpu_measure(backend, batch, error);
     cpu_leave_ieee_mode(mode);
-    if (batch->alone)
-        mutex_unlock(&backend->alone);
     return ok;
 }
 
@@ -42,8 +38,6 @@ static void release(void *context, void *memory) {
 
 static void destroy(void *context) {
     CpuBackend *backend = context;
-    if (backend->pool)
-        pool_destroy(backend->pool);
     for (int thread = 0; backend->workspaces && thread < backend->threads; thread++) {
         memory_release(backend->workspaces[thread].rows.data);
         memory_release(backend->workspaces[thread].batch.data);
@@ -51,7 +45,6 @@ static void destroy(void *context) {
             free(backend->workspaces[thread].fft[pass].data);
     }
     free(backend->workspaces);
-    mutex_destroy(&backend->alone);
     mutex_destroy(&backend->tops);
     free(backend);
 }
@@ -64,11 +57,10 @@ bool cpu_backend_create(Simd simd, int threads, Backend *created, Error *error) 
                             .scalar = cpu_kernels(SIMD_SCALAR),
                             .threads = threads,
                             .workspaces = calloc((size_t)threads, sizeof(CpuWorkspace))};
-    mutex_init(&backend->alone);
     mutex_init(&backend->tops);
-    if (backend->workspaces ? !pool_create(threads, &backend->pool, error) : !FAIL_NO_MEMORY(error)) {
+    if (!backend->workspaces) {
         destroy(backend);
-        return false;
+        return FAIL_NO_MEMORY(error);
     }
     *created = (Backend){.info = cpu_info,
                          .context = backend,

@@ -45,8 +45,6 @@ static bool run_bands(const CpuJob *job, size_t frames, int lines, bool shares, 
         .job = job, .lines = lines, .per_frame = divide_up((size_t)lines, (size_t)job->band_lines)};
     const size_t count = frames * bands.per_frame;
     if (shares)
-        pool_run(job->backend->pool, count, run_band, &bands);
-    else if (batch->helpers)
         pool_run_within(batch->helpers, batch->thread, count, run_band, &bands);
     else
         for (size_t index = 0; index < count; index++)
@@ -58,7 +56,7 @@ static bool run_bands(const CpuJob *job, size_t frames, int lines, bool shares, 
 enum { LEAST_SHARED_PIXELS = 1 << 18 };
 
 static bool is_worth_sharing(const Batch *batch) {
-    return batch->alone && batch_pixels(batch) >= LEAST_SHARED_PIXELS;
+    return batch->helpers && batch_pixels(batch) >= LEAST_SHARED_PIXELS;
 }
 
 bool cpu_job_is_stopped(const CpuJob *job) {
@@ -66,7 +64,7 @@ bool cpu_job_is_stopped(const CpuJob *job) {
 }
 
 bool cpu_run_heavy_bands(const CpuJob *job, size_t frames, int lines, Error *error) {
-    return run_bands(job, frames, lines, job->batch->alone, error) &&
+    return run_bands(job, frames, lines, job->batch->helpers != NULL, error) &&
            (!cpu_job_is_stopped(job) || FAIL(error, FAULT_INTERRUPTED, "interrupted"));
 }
 
@@ -92,9 +90,7 @@ bool cpu_run_stage(CpuJob job, CpuStage stage, Error *error) {
     const Batch *batch = job.batch;
     job.stage = &stage;
     job.task = batch->timeline ? run_timed_band : stage.task;
-    job.band_lines = stage.takes_frames || !(is_worth_sharing(batch) || batch->helpers)
-                         ? batch->plan.fit.lines
-                         : job.band_lines;
+    job.band_lines = stage.takes_frames || !is_worth_sharing(batch) ? batch->plan.fit.lines : job.band_lines;
     const bool shares = is_worth_sharing(batch) && !(stage.takes_frames && batch->frames.count == 1);
     return run_bands(&job, batch->frames.count, batch->plan.fit.lines, shares, error);
 }

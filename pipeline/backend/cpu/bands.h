@@ -24,9 +24,7 @@ typedef struct {
 
 typedef struct {
     CpuKernels vector, scalar;
-    Pool *pool;
-    Mutex alone; // held by a batch that has all the threads
-    Mutex tops;  // guards the greatest samples of frames that threads share
+    Mutex tops; // guards the greatest samples of frames that threads share
     int threads;
     CpuWorkspace *workspaces; // one for each thread
 } CpuBackend;

@@ -161,7 +161,7 @@ static bool measure_part(CpuBackend *backend, Batch batch, Error *error) {
 }
 
 bool cpu_measure(CpuBackend *backend, const Batch *batch, Error *error) {
-    const bool is_shared = batch->alone && backend->threads > 1;
+    const bool is_shared = batch->helpers != NULL;
     const size_t frames = is_shared || batch->staged || batch->row_reader
                               ? batch->frames.count
                               : divide_up(PART_BYTES, frame_bytes(&batch->frames.format));

@@ -93,6 +93,24 @@ static bool was_held_up(const SlotContext *slot) {
     return slot->was_held_up;
 }
 
+// A copy to or from ordinary memory holds up its thread. Records are in this back end's memory, and images
+// need not be.
+static bool takes_quickly(void *context, const Batch *batch) {
+    CudaBackend *backend = context;
+    return backend->execution->memory == MEMORY_PINNED && !gpu_refused_pinning(backend->gpu) &&
+           !batch->only_images && (batch->frames.on_gpu || gpu_is_pinned(backend->gpu, batch->frames.pixels));
+}
+
+static bool mark_stream(void *context, SlotContext *slot, Frames *frames, Error *error) {
+    CudaBackend *backend = context;
+    if (!gpu_enter(backend->gpu, error))
+        return false;
+    const bool ok = CUDA_CALL(error, cuEventRecord, slot->done, frames->stream);
+    gpu_leave(backend->gpu);
+    frames->ready = slot->done;
+    return ok;
+}
+
 // A batch that has failed counts as done, so that `finish` tells why.
 static bool is_done(void *context, SlotContext *slot) {
     CudaBackend *backend = context;
@@ -203,6 +221,7 @@ static BackendInfo cuda_info(const CudaBackend *backend) {
     BackendInfo info = {
         .name = "cuda",
         .memory = WORKS_IN_GPU_MEMORY,
+        .ordinal = gpu_facts(backend->gpu)->ordinal,
         .gpu = backend->gpu,
         .queue_depth = backend->execution->streams,
         // On its own it uploads whole batches, which events can time. Under WDDM small copies are dear.
@@ -246,7 +265,8 @@ bool cuda_backend_create(const RunPlan *run_plan, GpuChoice choice, Timeline *ti
     const GpuFacts *gpu = gpu_facts(backend->gpu);
     for (int i = 0; i < execution->streams; i++)
         backend->streams[i].most_bytes = gpu->memory_bytes / MEMORY_DIVISOR / (size_t)execution->streams;
-    *created = (Backend){cuda_info(backend), backend, destroy, allocate,    release, submit, create_slot,
-                         destroy_slot,       is_done, finish,  was_held_up, NULL,    NULL};
+    *created = (Backend){cuda_info(backend), backend,      destroy, allocate, release,     submit,
+                         create_slot,        destroy_slot, is_done, finish,   was_held_up, takes_quickly,
+                         mark_stream,        NULL,         NULL};
     return true;
 }

@@ -107,14 +107,16 @@ static bool queue_part(CudaPass pass, CudaStream *stream, size_t *first) {
 }
 
 static bool wait_for_producer(SlotContext *slot, const Frames *frames, CuStream stream, Error *error) {
+    if (frames->ready)
+        return CUDA_CALL(error, cuStreamWaitEvent, stream, frames->ready, 0);
     return !frames->after_stream || (CUDA_CALL(error, cuEventRecord, slot->done, frames->stream) &&
                                      CUDA_CALL(error, cuStreamWaitEvent, stream, slot->done, 0));
 }
 
 // The back end's mutex must be held. A run's batches are short, and so one slow row can hold up a stream.
 static int streams_for(const CudaBackend *backend, const Batch *batch) {
-    const bool is_pushed = batch->alone && !batch->frames.on_gpu;
-    return is_pushed ? lesser_int(backend->stream_limit, backend->pushed_streams) : backend->stream_limit;
+    const bool is_uploaded = batch->is_pushed && !batch->frames.on_gpu;
+    return is_uploaded ? lesser_int(backend->stream_limit, backend->pushed_streams) : backend->stream_limit;
 }
 
 // Batches on different streams take turns. An upload waits for the one before, so that each has the whole

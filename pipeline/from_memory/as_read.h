@@ -6,5 +6,6 @@
 // Names the option for which these frames need such a copy, or gives NULL.
 const char *as_read_option(const Selection *selection, const FrameFormat *format);
 FrameFormat as_read_format(const Selection *selection, const FrameFormat *format);
-// Copies host frames to `to`, without gaps, and makes `frames` describe the copy.
-void as_read_copy(const Selection *selection, Frames *frames, void *to);
+// Describes the copy of host frames at `to`, which has no gaps.
+Frames as_read_frames(const Selection *selection, const Frames *frames, const void *to);
+void as_read_copy(const Selection *selection, const Frames *frames, void *to);

@@ -1,8 +1,7 @@
 // One place in a run's ring: the buffers of a batch on its way from the files to the sink.
 #pragma once
 
-#include "pipeline/engine/pace.h"
-#include "pipeline/run/nlm_batcher.h"
+#include "pipeline/from_files/nlm_batcher.h"
 #include "platform/memory.h"
 
 // It is from backend_allocate.
@@ -19,11 +18,8 @@ typedef struct {
     Flag has_failed;
 } RowSource;
 
-typedef enum { SLOT_FREE, SLOT_BUSY, SLOT_SUBMITTED, SLOT_READY } SlotState;
-
 typedef struct {
-    SlotState state;
-    BackendSlot place;
+    Task *task;    // the scheduler's, with the back end
     Buffer frames; // FrameRefs, with the neighbours
     Neighbourhood neighbours;
     Buffer noise;    // what `neighbours` points to
@@ -37,7 +33,6 @@ typedef struct {
     RowSource rows;
     Measured measured;
     int thread; // the worker that fills it
-    PaceTicket ticket;
 } Slot;
 
 static inline FrameRef *slot_frames(const Slot *slot) {
@@ -61,5 +56,5 @@ bool slot_take(Slot *slot, const BatchFrames *next, Error *error);
 void slot_release_memory(Slot *slot);
 void slot_destroy(Slot *slot);
 
-// Waits for the back end, and completes `measured`.
-bool slot_finish(Slot *slot, Engine *engine, int thread, Error *error);
+// Completes `measured`, once the back end is done.
+bool slot_finish(Slot *slot, const Engine *engine, Error *error);

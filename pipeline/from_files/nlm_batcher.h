@@ -6,7 +6,7 @@
 
 #include "io/feed/feed.h"
 #include "pipeline/engine/engine.h"
-#include "pipeline/run/sink.h"
+#include "pipeline/from_files/sink.h"
 
 typedef struct {
     const FrameRef *frames; // with the neighbours

@@ -1,4 +1,4 @@
-#include "pipeline/run/forecast.h"
+#include "pipeline/from_files/forecast.h"
 
 #include <math.h>
 

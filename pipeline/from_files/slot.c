@@ -1,4 +1,4 @@
-#include "pipeline/run/slot.h"
+#include "pipeline/from_files/slot.h"
 
 #include "pipeline/backend/way.h"
 
@@ -14,7 +14,7 @@ static void release_memory(HostMemory *memory) {
 
 static bool reserve_memory(const Slot *slot, HostMemory *memory, Engine *engine, size_t bytes, Error *error) {
     // Pinning would be wasted on pixels that are read whole only after a failure.
-    const Backend *own = slot->place.backend;
+    const Backend *own = slot->task->place.backend;
     const Backend *owner = memory == &slot->pixels && slot->suits_rows && own->fallback ? own->fallback : own;
     if (bytes <= memory->size && (memory->owner == own || memory->owner == owner || !bytes))
         return true;
@@ -45,8 +45,7 @@ uint64_t slot_footprint(const Slot *slot, const Engine *engine, const BatchFrame
     const FrameFormat *format = &next->frames->format;
     const uint64_t image = frame_pixels(format) * sizeof(float);
     uint64_t stored = stored_bytes(next->frames);
-    if (slot->place.backend->info.memory == WORKS_IN_HOST_MEMORY &&
-        (slot->images_wanted || is_staged(options)))
+    if (backend_works_on_host(slot->task->place.backend) && (slot->images_wanted || is_staged(options)))
         stored += frame_bytes(format) + (STAGED_IMAGES + options->measuring.noise.is_photon) * image;
     uint64_t results = records_in_frame(slot, engine, format) * (sizeof(Record) + TEXT_BYTES);
     for (unsigned wanted = slot->images_wanted; wanted;
@@ -57,7 +56,7 @@ uint64_t slot_footprint(const Slot *slot, const Engine *engine, const BatchFrame
 
 static bool can_read_by_rows(const Slot *slot, const Engine *engine, const BatchFrames *next) {
     const Options *options = engine_options(engine);
-    if (!slot->place.backend->info.reads_rows || slot->images_wanted || is_staged(options) ||
+    if (!slot->task->place.backend->info.reads_rows || slot->images_wanted || is_staged(options) ||
         frame_bytes(&next->frames->format) < LEAST_BYTES_BY_ROWS)
         return false;
     if (options->selection.pairs != PAIRS_NONE)
@@ -65,7 +64,7 @@ static bool can_read_by_rows(const Slot *slot, const Engine *engine, const Batch
     // A pipe's frames are gone once they are released, so a fallback could not read them again.
     for (size_t i = 0; i < next->count; i++)
         if (!feed_has_plain_rows(&next->frames[i]) ||
-            (slot->place.backend->fallback && next->frames[i].plane.memory))
+            (slot->task->place.backend->fallback && next->frames[i].plane.memory))
             return false;
     return true;
 }
@@ -98,12 +97,12 @@ bool slot_reserve(Slot *slot, Engine *engine, const BatchFrames *next, Error *er
 bool slot_own_pixels(Slot *slot, Error *error) {
     HostMemory *pixels = &slot->pixels;
     const size_t bytes = pixels->size;
-    if (pixels->owner == slot->place.backend)
+    if (pixels->owner == slot->task->place.backend)
         return true;
     release_memory(pixels);
-    if (!backend_allocate(slot->place.backend, bytes, &pixels->data, error))
+    if (!backend_allocate(slot->task->place.backend, bytes, &pixels->data, error))
         return false;
-    *pixels = (HostMemory){pixels->data, bytes, slot->place.backend};
+    *pixels = (HostMemory){pixels->data, bytes, slot->task->place.backend};
     slot->held.pixels = pixels->data;
     return true;
 }
@@ -136,7 +135,6 @@ void slot_release_memory(Slot *slot) {
 }
 
 void slot_destroy(Slot *slot) {
-    backend_close_slot(&slot->place);
     slot_release_memory(slot);
     buffer_free(&slot->frames);
     buffer_free(&slot->problems);
@@ -165,11 +163,8 @@ static void leave_out_unread(Slot *slot) {
     measured->frames = kept;
 }
 
-bool slot_finish(Slot *slot, Engine *engine, int thread, Error *error) {
+bool slot_finish(Slot *slot, const Engine *engine, Error *error) {
     Measured *measured = &slot->measured;
-    slot->in_flight = false;
-    if (!backend_finish(&slot->place, thread, error))
-        return false;
     if (slot->was_read_by_rows && flag_get(&slot->rows.has_failed))
         return FAIL(error, FAULT_INPUT, "a GPU failed, and its frames could not be read again");
     measured->refs = slot_frames(slot);

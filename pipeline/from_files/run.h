@@ -1,8 +1,9 @@
-// Measures a feed's frames: threads read into a ring of buffers, and the results leave in input order.
+// A feed's frames as a supplier for the scheduler: they are read into a ring, and results leave in input
+// order.
 #pragma once
 
 #include "io/feed/feed.h"
-#include "pipeline/run/ring.h"
+#include "pipeline/from_files/ring.h"
 
 typedef struct {
     const Flag *stop; // once set, the frames in flight are finished and the run fails with FAULT_INTERRUPTED

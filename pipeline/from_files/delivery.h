@@ -1,7 +1,7 @@
 // Hands finished batches to a run's sink, times that, and counts what has reached it.
 #pragma once
 
-#include "pipeline/run/slot.h"
+#include "pipeline/from_files/slot.h"
 
 typedef struct {
     Engine *engine;

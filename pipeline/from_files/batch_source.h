@@ -1,7 +1,7 @@
 // Cuts a feed's frames into batches. One thread at a time may use it.
 #pragma once
 
-#include "pipeline/run/nlm_batcher.h"
+#include "pipeline/from_files/nlm_batcher.h"
 
 typedef struct {
     Engine *engine;

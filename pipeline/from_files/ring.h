@@ -1,8 +1,8 @@
-// The slots that an engine's runs go through. They keep their memory from run to run, since pinning it is
-// slow.
+// The buffers of the scheduler's tasks in runs over files. They keep their memory from run to run, since
+// pinning it is slow.
 #pragma once
 
-#include "pipeline/run/slot.h"
+#include "pipeline/from_files/slot.h"
 
 typedef struct {
     Engine *engine;

@@ -1,4 +1,4 @@
-#include "pipeline/run/nlm_batcher.h"
+#include "pipeline/from_files/nlm_batcher.h"
 
 #include "io/feed/layout.h"
 #include "pipeline/plan/nlm_arguments.h"

@@ -1,4 +1,4 @@
-#include "pipeline/run/ring.h"
+#include "pipeline/from_files/ring.h"
 
 #include <stdlib.h>
 
@@ -20,7 +20,8 @@ bool ring_create(Engine *engine, Ring **ring, Error *error) {
     made->count = count;
     made->section_length = section_length;
     for (int i = 0; i < count; i++)
-        made->slots[i].place.backend = backend_set_at(set, i / section_length);
+        made->slots[i].task =
+            &engine_scheduler(engine)->sections[i / section_length].tasks[i % section_length];
     *ring = made;
     return true;
 }

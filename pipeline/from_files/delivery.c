@@ -1,4 +1,4 @@
-#include "pipeline/run/delivery.h"
+#include "pipeline/from_files/delivery.h"
 
 #include <string.h>
 
@@ -29,7 +29,7 @@ bool delivery_write(Delivery *delivery, const Slot *slot, int thread, Error *err
     span_end(&span, bytes, batch->frames);
     timeline_add(engine_timeline(delivery->engine), &span);
     if (ok) {
-        backend_credit(&slot->place, batch->frames);
+        backend_credit(&slot->task->place, batch->frames);
         delivery->totals->frames += batch->frames;
         delivery->totals->format = batch->format;
         delivery->totals->bytes += batch->frames * frame_bytes(&batch->format);

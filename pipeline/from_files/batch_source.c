@@ -1,6 +1,6 @@
-#include "pipeline/run/batch_source.h"
+#include "pipeline/from_files/batch_source.h"
 
-#include "pipeline/run/slot.h"
+#include "pipeline/from_files/slot.h"
 
 static size_t pending_count(const BatchSource *source) {
     return source->pending.size / sizeof(FrameRef) - source->pending_first;
@@ -30,9 +30,9 @@ bool batch_source_open(BatchSource *source, Engine *engine, Feed *feed, NoiseFou
     if (!nlm_batcher_open(engine, feed, noise, &source->nlm, error) ||
         !batch_source_peek(source, &first, error))
         return false;
-    if (first.count)
-        engine_await_gpus_if_heavy(engine, &first.frames->format,
-                                   with_neighbours(&first.neighbours, first.count));
+    if (first.count && engine_needs_gpus_first(engine, &first.frames->format,
+                                               with_neighbours(&first.neighbours, first.count)))
+        engine_await_gpus(engine);
     return true;
 }
 

@@ -1,4 +1,4 @@
-#include "pipeline/api/as_read.h"
+#include "pipeline/from_memory/as_read.h"
 
 #include "io/decode/samples.h"
 
@@ -17,6 +17,15 @@ FrameFormat as_read_format(const Selection *selection, const FrameFormat *format
     return copy;
 }
 
+Frames as_read_frames(const Selection *selection, const Frames *frames, const void *to) {
+    Frames copy = *frames;
+    copy.format = as_read_format(selection, &frames->format);
+    copy.pixels = to;
+    copy.row_pitch = frame_row_bytes(&copy.format);
+    copy.frame_pitch = frame_bytes(&copy.format);
+    return copy;
+}
+
 static void copy_row(const FrameFormat *format, bool invert, const SampleRun *run) {
     const bool is_float = format->type == SAMPLE_F32;
     Encoding encoding =
@@ -29,7 +38,7 @@ static void copy_row(const FrameFormat *format, bool invert, const SampleRun *ru
         *sample = level_as_read(*sample, format, true);
 }
 
-void as_read_copy(const Selection *selection, Frames *frames, void *to) {
+void as_read_copy(const Selection *selection, const Frames *frames, void *to) {
     const FrameFormat format = as_read_format(selection, &frames->format);
     const bool picks = picks_channel(selection, &frames->format);
     SampleRun run = {.first = picks ? (size_t)selection->channel.index : 0,
@@ -45,8 +54,4 @@ void as_read_copy(const Selection *selection, Frames *frames, void *to) {
             run.to = (char *)run.to + frame_row_bytes(&format);
         }
     cpu_leave_ieee_mode(mode);
-    frames->format = format;
-    frames->pixels = to;
-    frames->row_pitch = frame_row_bytes(&format);
-    frames->frame_pitch = frame_bytes(&format);
 }

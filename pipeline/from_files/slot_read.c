@@ -1,4 +1,4 @@
-#include "pipeline/run/slot_read.h"
+#include "pipeline/from_files/slot_read.h"
 
 static FeedReader *reader_of(const Intake *intake, int thread, Error *error) {
     FeedReader **reader = &intake->readers[thread];
@@ -103,7 +103,7 @@ static bool submit(Slot *slot, const Intake *intake, const RowReader *row_reader
     batch.extras = slot->extras.data;
     batch.row_reader = row_reader;
     batch.thread = slot->thread;
-    batch.alone = alone;
+    batch.helpers = alone ? scheduler_helpers(engine_scheduler(engine)) : NULL;
     batch.stop = intake->stop;
     batch.only_images = slot->images_wanted & ONLY_IMAGES;
     batch.staged = batch.staged || slot->images_wanted;
@@ -115,7 +115,7 @@ static bool submit(Slot *slot, const Intake *intake, const RowReader *row_reader
         slot->images_wanted & WITH_CANDIDATES ? slot->candidates.data : NULL;
     slot->measured.candidates_per_band = batch.plan.fit.search.candidates;
     slot->measured.band_lines = batch.plan.fit.search.band_lines;
-    slot->in_flight = backend_submit(&slot->place, &batch, error);
+    slot->in_flight = backend_submit(&slot->task->place, &batch, error);
     return slot->in_flight;
 }
 

@@ -86,10 +86,17 @@ static Region clipped(const Canvas *canvas, Point least, Point most) {
                     clamped_index(most.y, clip.y, clip.height) - y};
 }
 
+static int within(int index, int first, int count) {
+    return index < first ? first : index < first + count ? index : first + count;
+}
+
+// A plot fills each of its cells by a call, so this clips in whole numbers, which is faster.
 void canvas_fill(Canvas *canvas, Region box, Color color) {
-    box = clipped(canvas, (Point){box.x, box.y}, (Point){box.x + box.width, box.y + box.height});
-    for (int y = box.y; y < box.y + box.height; y++)
-        for (int x = box.x; x < box.x + box.width; x++)
+    const Region clip = canvas->clip;
+    const int right = within(box.x + box.width, clip.x, clip.width),
+              bottom = within(box.y + box.height, clip.y, clip.height);
+    for (int y = within(box.y, clip.y, clip.height); y < bottom; y++)
+        for (int x = within(box.x, clip.x, clip.width); x < right; x++)
             paint(canvas, x, y, color, 1);
 }
 

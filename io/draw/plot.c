@@ -1,5 +1,6 @@
 #include "io/draw/plot.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -102,41 +103,70 @@ void plot_scales(Canvas *canvas, const Plot *plot) {
         canvas_text(canvas, box.x - 9, box.y - 18, ALIGN_RIGHT, COLOR_FAINT_INK, "%s", plot->y.name);
 }
 
-static int compare_floats(const void *a, const void *b) {
-    const float first = *(const float *)a, second = *(const float *)b;
-    return (first > second) - (first < second);
+// Counts the finite values that are no greater than `limit`.
+static uint32_t count_up_to(const Cells *cells, float limit) {
+    uint32_t count = 0;
+    for (size_t i = 0; i < (size_t)cells->columns * (size_t)cells->rows; i++)
+        count += (cells->values[i] >= -FLT_MAX) & (cells->values[i] <= limit);
+    return count;
 }
 
-bool cells_range(const Cells *cells, double share_left_out, PlotRange *range, Error *error) {
-    const size_t total = (size_t)cells->columns * (size_t)cells->rows;
-    float *sorted = malloc(total * sizeof *sorted);
-    if (!sorted)
-        return FAIL_NO_MEMORY(error);
-    size_t count = 0;
-    for (size_t i = 0; i < total; i++)
-        if (isfinite(cells->values[i]))
-            sorted[count++] = cells->values[i];
-    qsort(sorted, count, sizeof *sorted, compare_floats);
-    size_t skipped = (size_t)((double)count * share_left_out);
-    if (count > 0 && sorted[skipped] == sorted[count - 1 - skipped])
-        skipped = 0;
-    *range = count > 0 ? (PlotRange){sorted[skipped], sorted[count - 1 - skipped]} : (PlotRange){0, 0};
-    if (range->to <= range->from)
-        range->to += fmax(1, fabs(range->to) / 1000);
-    free(sorted);
-    return true;
+// Finite floats rise with this key, which is their bits in sign and magnitude.
+static float float_of_key(int64_t key) {
+    const uint32_t bits = (uint32_t)llabs(key);
+    float size;
+    memcpy(&size, &bits, sizeof size);
+    return key < 0 ? -size : size;
+}
+
+// Returns the finite value of that rank, from 0. Bisection needs no copy, and is much faster than sorting.
+static float value_of_rank(const Cells *cells, uint32_t rank) {
+    enum { KEY_OF_FLT_MAX = 0x7F7FFFFF };
+    int64_t low = -KEY_OF_FLT_MAX, high = KEY_OF_FLT_MAX;
+    while (low < high) {
+        const int64_t middle = low + (high - low) / 2;
+        if (count_up_to(cells, float_of_key(middle)) > rank)
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    return float_of_key(low);
+}
+
+static PlotRange range_of_ranks(const Cells *cells, uint32_t count, uint32_t skipped) {
+    return (PlotRange){value_of_rank(cells, skipped), value_of_rank(cells, count - 1 - skipped)};
+}
+
+PlotRange cells_range(const Cells *cells, double share_left_out) {
+    const uint32_t count = count_up_to(cells, FLT_MAX);
+    if (count == 0)
+        return (PlotRange){0, 1};
+    PlotRange range = range_of_ranks(cells, count, (uint32_t)(count * share_left_out));
+    if (range.to == range.from)
+        range = range_of_ranks(cells, count, 0);
+    if (range.to == range.from)
+        range.to += fmax(1, fabs(range.to) / 1000);
+    return range;
+}
+
+// Returns the first pixel whose middle lies in this cell or a later one.
+static int first_pixel(int cell, int cells, int pixels) {
+    return (2 * cell * pixels + cells - 1) / (2 * cells);
 }
 
 void plot_cells(Canvas *canvas, const Plot *plot, const Cells *cells, PlotRange range,
                 Color (*color)(double share)) {
     const Region box = plot->box;
-    for (int y = 0; y < box.height; y++) {
-        const float *row =
-            cells->values + (size_t)((2 * y + 1) * cells->rows / (2 * box.height)) * (size_t)cells->columns;
-        for (int x = 0; x < box.width; x++) {
-            const double share = share_of(range, row[(2 * x + 1) * cells->columns / (2 * box.width)]);
-            canvas_fill(canvas, (Region){box.x + x, box.y + y, 1, 1},
+    const float *value = cells->values;
+    for (int row = 0, top = 0; row < cells->rows; row++) {
+        const int bottom = first_pixel(row + 1, cells->rows, box.height);
+        for (int column = 0, left = 0; column < cells->columns; column++) {
+            const int right = first_pixel(column + 1, cells->columns, box.width);
+            const double share = share_of(range, *value++);
+            canvas_fill(canvas, (Region){box.x + left, box.y + top, right - left, bottom - top},
                         color(isfinite(share) ? fmin(fmax(share, 0), 1) : NAN));
+            left = right;
         }
+        top = bottom;
     }
 }

@@ -43,7 +43,7 @@ void plot_grid(Canvas *canvas, const Plot *plot);
 void plot_scales(Canvas *canvas, const Plot *plot);
 
 // Finds the range of the finite values, leaving out a share of the least and the greatest. It is never empty.
-bool cells_range(const Cells *cells, double share_left_out, PlotRange *range, Error *error);
+PlotRange cells_range(const Cells *cells, double share_left_out);
 // `color` gets a value's place in the range, from 0 to 1, or NaN.
 void plot_cells(Canvas *canvas, const Plot *plot, const Cells *cells, PlotRange range,
                 Color (*color)(double share));

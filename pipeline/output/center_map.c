@@ -215,10 +215,9 @@ static bool draw_panel(CenterMap *map, Canvas *canvas, int peak, Region box, Err
                        scale_of_items(is_stack ? "row" : "frame", is_stack ? roi.y : 0, (double)map->frames)};
     Cells cells = {NULL, lesser_int((int)map->lines, box.width), (int)fmin((double)map->frames, box.height)};
     cells.values = malloc((size_t)cells.columns * (size_t)cells.rows * sizeof(float));
-    PlotRange range;
-    const bool ok = (cells.values || FAIL_NO_MEMORY(error)) && average_into(map, peak, &cells, error) &&
-                    cells_range(&cells, 0.002, &range, error);
+    const bool ok = (cells.values || FAIL_NO_MEMORY(error)) && average_into(map, peak, &cells, error);
     if (ok) {
+        const PlotRange range = cells_range(&cells, 0.002);
         plot_cells(canvas, &plot, &cells, range, height_color);
         plot_scales(canvas, &plot);
         const bool is_depth = map->options->calibration != NULL;

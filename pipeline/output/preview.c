@@ -135,12 +135,9 @@ static bool draw_pixels(Preview *preview, const Plot *plot, Region part, Error *
             *cell = greater(row[x], *cell);
         }
     }
-    PlotRange range;
-    const bool ok = cells_range(&cells, 0.0005, &range, error);
-    if (ok)
-        plot_cells(&preview->canvas, plot, &cells, range, gray_color);
+    plot_cells(&preview->canvas, plot, &cells, cells_range(&cells, 0.0005), gray_color);
     free(cells.values);
-    return ok;
+    return true;
 }
 
 static void draw_centers(Preview *preview, const Plot *plot, double diameter) {

@@ -74,39 +74,62 @@ bool denoised_open(const Options *options, const Feed *feed, int slots, Denoised
     return true;
 }
 
-// Adding this rounds a double to a whole number, whose two's complement then stands in the low bits.
-#define DOUBLE_ROUNDING_SHIFT 6755399441055744.0
+// Adding these rounds a number to a whole one, whose two's complement then stands in the low bits.
+#define FLOAT_ROUNDING_SHIFT 0x1.8p23F
+#define DOUBLE_ROUNDING_SHIFT 0x1.8p52
 
-// Returns how many lay outside the type. NaN becomes its least value.
-INLINE uint64_t round_samples(const float *from, size_t count, int bits, bool is_signed, void *to) {
-    const double span = (double)((uint64_t)1 << bits), least = is_signed ? -span / 2 : 0,
-                 most = least + span - 1;
-    uint64_t clipped = 0;
+// Floats hold integers of up to 16 bits exactly, and twice as many fit in a vector as doubles.
+INLINE uint32_t round_to_narrow(const float *from, size_t count, int bits, bool is_signed, void *to) {
+    const float span = (float)(1 << bits), least = is_signed ? -span / 2 : 0, most = least + span - 1;
+    uint32_t clipped = 0;
+    for (size_t i = 0; i < count; i++) {
+        const float value = from[i], raised = value > least ? value : least;
+        const uint32_t whole = float_bits((raised < most ? raised : most) + FLOAT_ROUNDING_SHIFT);
+        clipped += (value < least - 0.5F) | (value > most + 0.5F);
+        if (bits == 8)
+            ((uint8_t *)to)[i] = (uint8_t)whole;
+        else
+            ((uint16_t *)to)[i] = (uint16_t)whole;
+    }
+    return clipped;
+}
+
+static uint32_t round_to_32_bits(const float *from, size_t count, bool is_signed, uint32_t *to) {
+    const double least = is_signed ? INT32_MIN : 0, most = least + UINT32_MAX;
+    uint32_t clipped = 0;
     for (size_t i = 0; i < count; i++) {
         const double value = from[i], raised = value > least ? value : least;
         const double shifted = (raised < most ? raised : most) + DOUBLE_ROUNDING_SHIFT;
         clipped += (value < least - 0.5) | (value > most + 0.5);
         uint64_t whole;
         memcpy(&whole, &shifted, sizeof whole);
-        if (bits == 8)
-            ((uint8_t *)to)[i] = (uint8_t)whole;
-        else if (bits == 16)
-            ((uint16_t *)to)[i] = (uint16_t)whole;
-        else
-            ((uint32_t *)to)[i] = (uint32_t)whole;
+        to[i] = (uint32_t)whole;
     }
     return clipped;
 }
 
-static uint64_t convert(const float *from, size_t count, const TiffWriterOptions *type, void *to) {
+// Returns how many samples lay outside an integer type. NaN becomes that type's least value.
+static uint32_t convert(const float *from, size_t count, const TiffWriterOptions *type, void *to) {
     if (type->is_float) {
         for (size_t i = 0; i < count; i++)
             ((float *)to)[i] = is_number(from[i]) ? from[i] : canonical_nan();
         return 0;
     }
-    return type->bits == 8    ? round_samples(from, count, 8, type->is_signed, to)
-           : type->bits == 16 ? round_samples(from, count, 16, type->is_signed, to)
-                              : round_samples(from, count, 32, type->is_signed, to);
+    return type->bits == 8    ? round_to_narrow(from, count, 8, type->is_signed, to)
+           : type->bits == 16 ? round_to_narrow(from, count, 16, type->is_signed, to)
+                              : round_to_32_bits(from, count, type->is_signed, to);
+}
+
+// Each piece is summed while it is still in the cache.
+static void convert_and_sum(const float *from, size_t count, const TiffWriterOptions *type, Converted *slot) {
+    enum { PIECE_SAMPLES = 16 << 10 };
+    const size_t sample_size = (size_t)type->bits / 8;
+    for (size_t first = 0; first < count; first += PIECE_SAMPLES) {
+        const size_t taken = count - first < PIECE_SAMPLES ? count - first : PIECE_SAMPLES;
+        char *to = slot->samples.data + first * sample_size;
+        slot->clipped += convert(from + first, taken, type, to);
+        checksum_add(&slot->checksum, to, taken * sample_size);
+    }
 }
 
 static unsigned images_wanted(void *context, bool is_first) {
@@ -135,9 +158,8 @@ static bool format_batch(void *context, const Measured *batch, Error *error) {
     if (!buffer_reserve(&slot->samples, bytes, error))
         return false;
     const uint64_t mode = cpu_enter_ieee_mode();
-    slot->clipped = convert(batch->images[IMAGE_DENOISED], count, &stack->type, slot->samples.data);
+    convert_and_sum(batch->images[IMAGE_DENOISED], count, &stack->type, slot);
     cpu_leave_ieee_mode(mode);
-    checksum_add(&slot->checksum, slot->samples.data, bytes);
     return true;
 }
 

@@ -27,6 +27,11 @@ def read_picture(path: Path) -> Array:
     return picture if picture.ndim == 2 else np.ascontiguousarray(picture[..., 2::-1])
 
 
+def channels(picture: Array) -> Array:
+    """With the channels as the first axis, over which NumPy reduces many times faster than over the last."""
+    return np.ascontiguousarray(np.moveaxis(np.atleast_3d(picture), 2, 0))
+
+
 def is_picture(path: Path) -> bool:
     return path.is_file() and not path.name.startswith(".") and cv2.haveImageReader(str(path))
 
@@ -46,7 +51,7 @@ class Board:
 
     def find(self, picture: Array) -> Array | None:
         """The marks' pixels. The darkest colour is the one that a laser disturbs least."""
-        gray = (picture if picture.ndim == 2 else picture.min(2)).astype(np.float32)
+        gray = channels(picture).min(0).astype(np.float32)
         levels = (gray * (255 / max(float(np.percentile(gray, 99)), 1e-30))).clip(0, 255).astype(np.uint8)
         size = (self.columns, self.rows)
         if self.has_circles:
@@ -67,9 +72,8 @@ class Board:
         square = min(np.linalg.norm(np.diff(grid, axis=axis), axis=2).min() for axis in (0, 1))
         reach = int(np.clip(square / 3, 2, 11))
         until = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 50, 1e-3)
-        return cv2.cornerSubPix(gray, pixels.reshape(-1, 1, 2), (reach, reach), (-1, -1), until).reshape(
-            -1, 2
-        )
+        corners: Array = cv2.cornerSubPix(gray, pixels.reshape(-1, 1, 2), (reach, reach), (-1, -1), until)
+        return corners.reshape(-1, 2)
 
 
 def _is_known(pixels: Array) -> Array:

@@ -68,8 +68,10 @@ def straight_part(pixels: Array) -> Array | None:
     if len(pixels) < LEAST_STRIPE_POINTS:
         return None
     random = np.random.default_rng(0)
-    guesses = (fit_flat(pixels[random.choice(len(pixels), 2, replace=False)]) for _ in range(GUESSES))
-    line = min(guesses, key=lambda guess: float(np.median(distances(pixels, guess))))
+    pairs = pixels[np.array([random.choice(len(pixels), 2, replace=False) for _ in range(GUESSES)])]
+    normals = (pairs[:, 1] - pairs[:, 0])[:, ::-1] * [1, -1]
+    misses = np.abs(normals @ pixels.T - np.sum(normals * pairs[:, 0], 1, keepdims=True))
+    line = fit_flat(pairs[np.argmin(np.median(misses, 1) / np.linalg.norm(normals, axis=1))])
     for _ in range(3):
         off = distances(pixels, line)
         kept: Array = off <= max(OUTLIER_FACTOR * float(np.median(off)), STRAIGHT_PIXELS)

@@ -11,7 +11,7 @@ import numpy as np
 
 from .. import Pipeline, Status
 from . import _geometry as geometry
-from ._camera import Board, Camera, calibrate_camera, most_miss, read_picture
+from ._camera import Board, Camera, calibrate_camera, channels, most_miss, read_picture
 from ._camera_file import read_cameras
 from ._geometry import LEAST_BOARDS, Array, CalibrationError, Stripe
 
@@ -75,7 +75,7 @@ def _is_lasers_light(picture: Array, marks: Array, centres: Array, asked: Namesp
         return False
     if asked.unlit:
         return True
-    levels = picture if picture.ndim == 2 else picture.max(2)
+    levels = channels(picture).max(0)
     (left, top), (right, bottom) = low.astype(int), high.astype(int)
     white = np.percentile(levels[top:bottom, left:right], 75)
     brightest = np.percentile(levels[near[:, 1], near[:, 0]], 90)

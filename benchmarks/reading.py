@@ -6,7 +6,6 @@ cmake --build build --target pipeline reading && python3 benchmarks/reading.py
 import argparse
 import json
 import os
-import resource
 import subprocess
 import tempfile
 import time
@@ -17,6 +16,7 @@ from typing import Any
 import numpy as np
 import reading_formats
 import tifffile
+from workload import cpu_clock, seconds_of
 
 MANY = 100_000
 
@@ -69,17 +69,13 @@ class Bench:
                 f"Deflate, predictor {predictor}: {us['read']:.0f} us a frame, {share:.0%} of the bare rate"
             )
 
-    def now(self) -> float:
-        children = resource.getrusage(resource.RUSAGE_CHILDREN)
-        return time.perf_counter() if self.clock == "wall" else time.process_time() + sum(children[:2])
-
     def in_threads(self, pool: ThreadPoolExecutor, jobs: reading_formats.Jobs, frames: int) -> float:
         """The least microseconds a frame."""
-        seconds = []
-        for _ in range(self.repeats):
-            start = self.now()
-            list(pool.map(lambda job: job() is None, jobs))
-            seconds.append(self.now() - start)
+        clock = time.perf_counter if self.clock == "wall" else cpu_clock
+        seconds = [
+            seconds_of(lambda: list(pool.map(lambda job: job() is None, jobs)), clock)
+            for _ in range(self.repeats)
+        ]
         return 1e6 * min(seconds) / frames
 
     def formats(self) -> None:

@@ -61,9 +61,10 @@ static void note_fact(void *context, const char *line) {
 }
 
 bool video_stream_probe(VideoFile file, VideoStream *stream, Error *error) {
+    // FFmpeg 4.4 has a name only for the whole list of side data, which holds the display matrix.
     static const char entries[] =
         "stream=width,height,nb_frames,codec_name,pix_fmt,r_frame_rate,avg_frame_rate,time_base:"
-        "stream_side_data=displaymatrix:library_version=name,major,minor";
+        "stream_side_data_list:library_version=name,major,minor";
     static const char *const options[] = {"-select_streams", "V:0", "-show_entries", entries, NULL};
     Process *process = NULL;
     Probe probe = {.stream = stream};

@@ -193,12 +193,12 @@ bool video_decoder_start(VideoFile file, const VideoStream *stream, const VideoO
         stream->ffmpeg_version >= FIRST_WITH_FPS_MODE ? "-fps_mode" : "-vsync", "passthrough", "-enc_time_base", "1",
         "-sws_flags", "bicubic+accurate_rnd+full_chroma_int+bitexact", // the same colours on every processor
         "-pix_fmt", output->pixel_format, "-threads", "1", "-avioflags", "direct", "-f", "rawvideo", "pipe:1", NULL};
-    // clang-format on
+    // The output's single thread would otherwise hold for the filters too, which convert the colours.
     // A container may ask for a crop, which older versions pass over.
     const char *const before[] = {
-        "-nostdin", "-noautorotate",
-        "-copyts",  stream->ffmpeg_version >= FIRST_THAT_CROPS ? "-apply_cropping" : NULL,
-        "codec",    NULL};
+        "-nostdin", "-noautorotate", "-copyts", "-filter_threads", "0",
+        stream->ffmpeg_version >= FIRST_THAT_CROPS ? "-apply_cropping" : NULL, "codec", NULL};
+    // clang-format on
     return ffmpeg_start("ffmpeg", file, before, after, false, process, error);
 }
 

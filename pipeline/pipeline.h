@@ -161,8 +161,8 @@ static inline double pipeline_added_value(const PipelineResults *results, size_t
     return *(const double *)(const void *)((const char *)pipeline_record(results, index) + column->offset);
 }
 
-// Starts measuring. The pixels must stay as they are until their results have been received. With the axis
-// `frames` they are one stack, and the results have a frame for each of its rows.
+// Starts measuring, and returns at once. The pixels must stay as they are until their results have been
+// received. With the axis `frames` they are one stack, and the results have a frame for each of its rows.
 PIPELINE_API bool pipeline_push(Pipeline *pipeline, const PipelineFrames *frames, PipelineError *error);
 // Waits for the results of the oldest push. That push is over even if this fails.
 PIPELINE_API bool pipeline_receive(Pipeline *pipeline, PipelineResults **results, PipelineError *error);

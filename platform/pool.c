@@ -20,7 +20,7 @@ struct Pool {
     Mutex turn; // held for a whole pool_run
     Mutex lock; // guards the rest
     Condition work_arrived, work_done;
-    Loop *loops; // that of pool_run, and then those within its tasks
+    Loop *loops; // the oldest first
     PoolDuty duty;
     void *duty_context;
     int calls;   // to the duty, that no thread has answered yet
@@ -41,8 +41,9 @@ static void run_next_task(Pool *pool, Loop *loop, int worker) {
         condition_broadcast(&pool->work_done);
 }
 
-// False if neither `loop` nor a later one has a task left.
-static bool run_any_task(Pool *pool, Loop *loop, int worker) {
+// False if no loop has a task left.
+static bool run_any_task(Pool *pool, int worker) {
+    Loop *loop = pool->loops;
     while (loop && loop->next == loop->count)
         loop = loop->later;
     if (loop)
@@ -71,7 +72,7 @@ static void serve(void *context) {
             pool->duty(pool->duty_context, worker);
             mutex_lock(&pool->lock);
             pool->on_duty--;
-        } else if (!run_any_task(pool, pool->loops, worker)) {
+        } else if (!run_any_task(pool, worker)) {
             condition_wait(&pool->work_arrived, &pool->lock);
         }
     }
@@ -129,19 +130,8 @@ void pool_destroy(Pool *pool) {
 }
 
 void pool_run(Pool *pool, size_t count, PoolTask task, void *context) {
-    Loop loop = {.task = task, .context = context, .count = count};
     mutex_lock(&pool->turn);
-    mutex_lock(&pool->lock);
-    pool->loops = &loop;
-    if (count > 1) {
-        condition_broadcast(&pool->work_arrived);
-        start_workers(pool, count - 1);
-    }
-    while (loop.finished < count)
-        if (!run_any_task(pool, &loop, 0))
-            condition_wait(&pool->work_done, &pool->lock);
-    pool->loops = NULL;
-    mutex_unlock(&pool->lock);
+    pool_run_within(pool, 0, count, task, context);
     mutex_unlock(&pool->turn);
 }
 
@@ -151,7 +141,7 @@ void pool_run_within(Pool *pool, int worker, size_t count, PoolTask task, void *
     *link_to(pool, NULL) = &loop;
     if (count > 1) {
         condition_broadcast(&pool->work_arrived);
-        condition_broadcast(&pool->work_done); // where the caller waits
+        condition_broadcast(&pool->work_done); // where the caller stands by
         start_workers(pool, count - 1);
     }
     while (loop.next < count)
@@ -164,7 +154,7 @@ void pool_run_within(Pool *pool, int worker, size_t count, PoolTask task, void *
 
 bool pool_help(Pool *pool, int worker) {
     mutex_lock(&pool->lock);
-    const bool has_helped = run_any_task(pool, pool->loops, worker);
+    const bool has_helped = run_any_task(pool, worker);
     mutex_unlock(&pool->lock);
     return has_helped;
 }
@@ -191,7 +181,7 @@ void pool_stand_by(Pool *pool) {
     mutex_lock(&pool->lock);
     pool->is_standing_by = true;
     while (!pool->is_dismissed && pool->calls == 0)
-        if (!run_any_task(pool, pool->loops, 0))
+        if (!run_any_task(pool, 0))
             condition_wait(&pool->work_done, &pool->lock);
     pool->calls -= !pool->is_dismissed;
     pool->is_standing_by = pool->is_dismissed = false;

@@ -50,8 +50,7 @@ static bool take_layout(const PipelineFrames *given, Frames *frames, Error *erro
     frames->frame_pitch = given->frame_pitch ? given->frame_pitch : frames->row_pitch * (size_t)given->height;
     frames->count = given->count;
     frames->first_frame = (uint32_t)given->first_frame;
-    frames->on_gpu = frames->after_stream = given->on_gpu;
-    frames->stream = given->stream;
+    frames->on_gpu = given->on_gpu;
     if (!given->pixels && given->count > 0)
         return FAIL(error, FAULT_USAGE, "frames: the pointer to the pixels is NULL");
     if (frames->row_pitch < row_bytes)
@@ -154,14 +153,17 @@ static void number_pairs(Record *records, size_t count) {
 }
 
 // Checks the caller's frames against the options, and cuts out the region.
-static bool take_frames(const Pipeline *pipeline, const PipelineFrames *callers, Frames *frames,
+static bool take_frames(const Pipeline *pipeline, const PipelineFrames *callers, PushOrder *order,
                         Error *error) {
     const Selection *selection = &pipeline->options.selection;
     PipelineFrames given;
-    *frames = (Frames){0};
+    Frames *frames = &order->frames;
+    *order = (PushOrder){0};
     if (!api_take_structure(callers, "PipelineFrames", FIRST_FRAMES_SIZE, &given, sizeof given, error) ||
         !take_format(&given, &frames->format, error) || !take_layout(&given, frames, error))
         return false;
+    order->after_stream = given.on_gpu;
+    order->stream = given.stream;
     if (!check_colours(&pipeline->options, given.is_rgb, error))
         return false;
     if (given.on_gpu && as_read_option(selection, &frames->format))
@@ -233,9 +235,8 @@ static bool submit(Pipeline *pipeline, PushOrder *order, Error *error) {
 // measured.
 static bool push(Pipeline *pipeline, const PipelineFrames *given, Frames *frames, PooledBuffer **copy,
                  Error *error) {
-    PushOrder order = {0};
-    const bool ok = take_frames(pipeline, given, &order.frames, error) &&
-                    plan_copy(pipeline, &order, copy, error) &&
+    PushOrder order;
+    const bool ok = take_frames(pipeline, given, &order, error) && plan_copy(pipeline, &order, copy, error) &&
                     join_pairs(pipeline->options.selection.pairs, &order.frames, error) &&
                     slice_stack(pipeline, &order.frames, error) && submit(pipeline, &order, error);
     *frames = order.frames;
@@ -324,19 +325,19 @@ bool pipeline_measure_frames(Pipeline *pipeline, const PipelineFrames *frames,
 
 static bool denoise(Pipeline *pipeline, const PipelineFrames *given, float *denoised, size_t count,
                     Error *error) {
-    Frames frames;
+    PushOrder order;
+    const Frames *frames = &order.frames;
     if (!check_options(pipeline, error) || !options_check_for_denoising(&pipeline->options, error) ||
-        !take_frames(pipeline, given, &frames, error))
+        !take_frames(pipeline, given, &order, error))
         return false;
     if (pipeline->options.selection.pairs != PAIRS_NONE)
         return FAIL(error, FAULT_USAGE, "--pairs is for measuring, not for denoising");
     if (pipeline->oldest_push)
         return FAIL(error, FAULT_USAGE, "receive the results of all pushed frames before denoising");
-    if (count != (uint64_t)frames.count * frame_pixels(&frames.format) || (count > 0 && !denoised))
-        return FAIL(error, FAULT_USAGE, "denoised: it must take %zu frames of %dx%d floats", frames.count,
-                    frames.format.width, frames.format.height);
+    if (count != (uint64_t)frames->count * frame_pixels(&frames->format) || (count > 0 && !denoised))
+        return FAIL(error, FAULT_USAGE, "denoised: it must take %zu frames of %dx%d floats", frames->count,
+                    frames->format.width, frames->format.height);
     PooledBuffer *copy = NULL;
-    PushOrder order = {.frames = frames};
     order.denoised = denoised;
     const bool ok = plan_copy(pipeline, &order, &copy, error) &&
                     pushes_add(pipeline->pushes, &order, error) && pushes_receive(pipeline->pushes, error);

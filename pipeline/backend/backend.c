@@ -60,9 +60,9 @@ static bool open_slot(BackendSlot *slot, Error *error) {
            backend->create_slot(backend->context, &slot->context, error);
 }
 
-bool backend_mark_stream(BackendSlot *slot, Frames *frames, Error *error) {
+bool backend_mark_stream(BackendSlot *slot, CuStream stream, CuEvent *mark, Error *error) {
     return open_slot(slot, error) &&
-           slot->backend->mark_stream(slot->backend->context, slot->context, frames, error);
+           slot->backend->mark_stream(slot->backend->context, slot->context, stream, mark, error);
 }
 
 bool backend_submit(BackendSlot *slot, const Batch *batch, Error *error) {

@@ -51,7 +51,7 @@ typedef struct Backend {
     bool (*finish)(void *context, SlotContext *slot, int thread, Error *error);
     bool (*was_held_up)(const SlotContext *slot);
     bool (*takes_quickly)(void *context, const Batch *batch);
-    bool (*mark_stream)(void *context, SlotContext *slot, Frames *frames, Error *error);
+    bool (*mark_stream)(void *context, SlotContext *slot, CuStream stream, CuEvent *mark, Error *error);
     // Its owner sets these two. The fallback has no queue, and may be NULL.
     BackendLedger *ledger;
     const struct Backend *fallback;
@@ -91,6 +91,6 @@ bool backend_was_held_up(const BackendSlot *slot);
 bool backend_finish(BackendSlot *slot, int thread, Error *error);
 // Adds frames of the finished batch to the ledger of the back end that did them.
 void backend_credit(const BackendSlot *slot, size_t frames);
-// Sets `ready` of frames in GPU memory, so that they can be submitted later. The slot takes no batches.
-bool backend_mark_stream(BackendSlot *slot, Frames *frames, Error *error);
+// Marks the work that a caller's stream holds now, for Frames.ready. The slot must take no batches.
+bool backend_mark_stream(BackendSlot *slot, CuStream stream, CuEvent *mark, Error *error);
 void backend_close_slot(BackendSlot *slot);

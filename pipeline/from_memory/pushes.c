@@ -14,8 +14,8 @@ enum { GPU_FEEDERS = 2 };
 // Beside other back ends, a GPU's batch is at most this fraction of an even share of what is left.
 enum { SHARE_DIVISOR = 4 };
 enum { LAST_BATCH_DIVISOR = 4 };
-// Fewer pixels than this are measured sooner than a thread wakes up, so they wait for the caller.
-enum { LEAST_PIXELS_TO_WAKE = 1 << 16 };
+// Less than this is measured about as soon as a thread wakes up, so it waits for the caller.
+enum { LEAST_BYTES_TO_WAKE = 64 << 10 };
 
 typedef enum { PUSH_UNPREPARED, PUSH_PREPARING, PUSH_PREPARED } Preparation;
 
@@ -42,7 +42,6 @@ struct Pushes {
     Push *oldest, *newest;
     Push *current;       // the oldest that has frames which are not started
     size_t bytes_left;   // of all such frames
-    size_t pixels_left;  // likewise
     uint64_t next_index; // of a batch
 };
 
@@ -146,7 +145,7 @@ static Terms terms(void *context, int section) {
 // The CPU gets a thread for each batch. Otherwise one is enough, since it calls others if it needs them.
 static void call_threads(Pushes *pushes) {
     const Push *push = pushes->current;
-    if (!push || (pushes->pixels_left < LEAST_PIXELS_TO_WAKE && !is_heavy(push)))
+    if (!push || (pushes->bytes_left < LEAST_BYTES_TO_WAKE && !is_heavy(push)))
         return;
     Scheduler *scheduler = pushes->scheduler;
     const Backend *first = scheduler->sections[0].backend;
@@ -161,7 +160,6 @@ static void advance(Pushes *pushes, size_t frames) {
     Push *push = pushes->current;
     push->started += frames;
     pushes->bytes_left -= frames * frame_bytes(&push->whole.frames.format);
-    pushes->pixels_left -= frames * frame_pixels(&push->whole.frames.format);
     while (pushes->current && !frames_left(pushes->current))
         pushes->current = pushes->current->next;
 }
@@ -278,10 +276,10 @@ static bool describe(Pushes *pushes, Push *push, const PushOrder *order, Error *
     push->preparation = order->copy || is_heavy(push) ? PUSH_UNPREPARED : PUSH_PREPARED;
     const Backend *gpu = whole->frames.on_gpu ? engine_home_gpu(engine) : engine_backend(engine);
     push->is_quick = backend_takes_quickly(gpu, whole);
-    if (!whole->frames.after_stream)
+    if (!order->after_stream)
         return true;
     push->marker.backend = gpu;
-    return backend_mark_stream(&push->marker, &whole->frames, error);
+    return backend_mark_stream(&push->marker, order->stream, &whole->frames.ready, error);
 }
 
 bool pushes_add(Pushes *pushes, const PushOrder *order, Error *error) {
@@ -307,7 +305,6 @@ bool pushes_add(Pushes *pushes, const PushOrder *order, Error *error) {
     if (!pushes->current && !push->is_done)
         pushes->current = push;
     pushes->bytes_left += batch_bytes(&push->whole);
-    pushes->pixels_left += batch_pixels(&push->whole);
     scheduler_submit_quickly(scheduler);
     call_threads(pushes);
     mutex_unlock(&scheduler->mutex);

@@ -6,6 +6,8 @@
 // What to measure, and where the results go. All of that memory must stay until the push has been received.
 typedef struct {
     Frames frames;
+    bool after_stream; // the frames are read only after the work that `stream` holds now
+    CuStream stream;
     Record *records;   // they are fastest if they are from backend_allocate
     FitExtras *extras; // may be NULL
     // If not NULL, the push has no records, and this gets the filtered frames as floats without gaps. It is

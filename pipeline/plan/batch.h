@@ -27,9 +27,7 @@ typedef struct {
     ptrdiff_t to_unlit;   // with --pairs, the bytes from each frame to its unlit one; else 0
     uint32_t first_frame; // the number in the first frame's records
     bool on_gpu;          // only for the CUDA back end
-    bool after_stream;    // read them only after the work that `stream` holds now
-    CuStream stream;
-    CuEvent ready; // if not NULL, it marks that work, and the stream may have got more since
+    CuEvent ready;        // if not NULL, they are read only after it
     Neighbourhood neighbours;
 } Frames;
 

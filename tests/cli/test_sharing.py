@@ -230,3 +230,31 @@ def test_idle_threads_help_with_the_last_frames_of_an_array(program):
     """Two threads feed the GPU, and only one of the others finds a frame."""
     np.save(program.folder / "frames.npy", program.line_stack(3, 600, 1024)[0])
     run_script(program, TALL_ARRAYS, driver())
+
+
+PINNED_PUSHES = """
+import ctypes, sys, warnings
+import numpy as np
+ctypes.CDLL(sys.argv[1])
+import pipeline
+warnings.simplefilter("ignore")
+frames = np.load("frames.npy")
+expected = pipeline.measure(frames, backend="cpu")
+with pipeline.Pipeline(batch=1, threads=3, gpu_threshold=0) as shared:
+    pinned = shared.empty(frames.shape, frames.dtype)
+    pinned[:] = frames
+    for pushed in pinned, pinned, frames, pinned:
+        shared.push(pushed)
+    for _ in range(4):
+        assert shared.receive().tobytes() == expected.tobytes()
+    assert sum(share.frames for share in shared.shares()) == 4 * len(frames)
+"""
+
+
+@pytest.mark.native
+@pytest.mark.parametrize("function", ["cuMemcpyHtoDAsync", "cuEventRecord", "cuEventQuery"])
+def test_a_gpu_that_fails_among_several_pushes_loses_nothing(program, function):
+    np.save(program.folder / "frames.npy", program.line_stack(6, 8, 32)[0])
+    for call in 1, 4, 7:
+        failure = {"fail_function": function, "fail_call": call, "fail_result": LAUNCH_FAILED}
+        run_script(program, PINNED_PUSHES, driver(seed=call, **failure))

@@ -3,8 +3,6 @@
 #include "app/bench/synthetic_scene.h"
 #include "platform/clock.h"
 
-#include "app/bench/synthetic_scene.h"
-
 #include <math.h>
 #include <stdio.h>
 #include <string.h>

@@ -91,27 +91,29 @@ static void each_task_within_tasks_runs_once(void **state) {
 
 typedef struct {
     Pool *pool;
-    int asking_worker;
-    Flag has_started[2], has_arrived[2];
+    Flag has_started, has_arrived[2];
 } Errand;
 
-static void ask_for_help(void *context, size_t index, int worker) {
+static void ask_for_help(void *context, int worker) {
     Errand *errand = context;
-    wait_for_the_other(errand->has_started, index, worker);
-    if (worker == errand->asking_worker)
-        pool_run_within(errand->pool, worker, 2, wait_for_the_other, errand->has_arrived);
+    flag_set(&errand->has_started, true);
+    pool_run_within(errand->pool, worker, 2, wait_for_the_other, errand->has_arrived);
+    pool_dismiss(errand->pool);
 }
 
-static void idle_threads_help_within_a_task(void **state) {
+static void a_caller_who_stands_by_helps_a_thread_on_duty(void **state) {
     (void)state;
-    Pool *pool = NULL;
-    assert_succeeds(pool_create(2, &pool, &error));
     for (int round = 0; round < ROUNDS; round++) {
-        Errand errand = {.pool = pool, .asking_worker = round % 2};
-        pool_run(pool, 2, ask_for_help, &errand);
+        Errand errand = {0};
+        assert_succeeds(pool_create(2, &errand.pool, &error));
+        pool_set_duty(errand.pool, ask_for_help, &errand);
+        pool_call(errand.pool, 1);
+        while (!flag_get(&errand.has_started))
+            thread_yield();
+        pool_stand_by(errand.pool);
         assert_true(flag_get(&errand.has_arrived[0]) && flag_get(&errand.has_arrived[1]));
+        pool_destroy(errand.pool);
     }
-    pool_destroy(pool);
 }
 
 static void sleep_lasts_as_long_as_asked(void **state) {
@@ -180,7 +182,7 @@ int main(void) {
         cmocka_unit_test(two_callers_share_a_pool),
         cmocka_unit_test(tasks_run_side_by_side),
         cmocka_unit_test(each_task_within_tasks_runs_once),
-        cmocka_unit_test(idle_threads_help_within_a_task),
+        cmocka_unit_test(a_caller_who_stands_by_helps_a_thread_on_duty),
         cmocka_unit_test(sleep_lasts_as_long_as_asked),
         cmocka_unit_test(memory_is_aligned),
         cmocka_unit_test(a_buffer_grows_and_refuses_the_impossible),

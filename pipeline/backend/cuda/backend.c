@@ -101,13 +101,13 @@ static bool takes_quickly(void *context, const Batch *batch) {
            !batch->only_images && (batch->frames.on_gpu || gpu_is_pinned(backend->gpu, batch->frames.pixels));
 }
 
-static bool mark_stream(void *context, SlotContext *slot, Frames *frames, Error *error) {
+static bool mark_stream(void *context, SlotContext *slot, CuStream stream, CuEvent *mark, Error *error) {
     CudaBackend *backend = context;
     if (!gpu_enter(backend->gpu, error))
         return false;
-    const bool ok = CUDA_CALL(error, cuEventRecord, slot->done, frames->stream);
+    const bool ok = CUDA_CALL(error, cuEventRecord, slot->done, stream);
     gpu_leave(backend->gpu);
-    frames->ready = slot->done;
+    *mark = slot->done;
     return ok;
 }
 

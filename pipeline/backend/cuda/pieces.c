@@ -159,9 +159,10 @@ bool cuda_submit_in_pieces(CudaBackend *backend, SlotContext *slot, const Batch 
     Batch resident = *batch;
     resident.row_reader = NULL;
     resident.frames.pixels = gpu_pointer(slot->frames);
-    resident.frames.on_gpu = resident.frames.after_stream = true;
-    resident.frames.stream = upload.uploader->stream;
-    ok = ok && cuda_submit(backend, slot, &resident, error);
+    resident.frames.on_gpu = true;
+    resident.frames.ready = slot->done;
+    ok = ok && CUDA_CALL(error, cuEventRecord, slot->done, upload.uploader->stream) &&
+         cuda_submit(backend, slot, &resident, error);
     Error ignored;
     if (!ok && upload.uploader->stream)
         CUDA_CALL(&ignored, cuStreamSynchronize, upload.uploader->stream);

@@ -106,13 +106,6 @@ static bool queue_part(CudaPass pass, CudaStream *stream, size_t *first) {
            (!part.timeline || cuda_timer_mark(pass.timer, pass.stream, NULL, pass.error));
 }
 
-static bool wait_for_producer(SlotContext *slot, const Frames *frames, CuStream stream, Error *error) {
-    if (frames->ready)
-        return CUDA_CALL(error, cuStreamWaitEvent, stream, frames->ready, 0);
-    return !frames->after_stream || (CUDA_CALL(error, cuEventRecord, slot->done, frames->stream) &&
-                                     CUDA_CALL(error, cuStreamWaitEvent, stream, slot->done, 0));
-}
-
 // The back end's mutex must be held. A run's batches are short, and so one slow row can hold up a stream.
 static int streams_for(const CudaBackend *backend, const Batch *batch) {
     const bool is_uploaded = batch->is_pushed && !batch->frames.on_gpu;
@@ -149,8 +142,9 @@ static bool flush(const CudaBackend *backend, CuStream stream, Error *error) {
 static bool queue_on(CudaBackend *backend, int index, SlotContext *slot, const Batch *batch, Error *error) {
     CudaStream *stream = &backend->streams[index];
     mutex_lock(&stream->mutex);
-    bool ok = (stream->handle || CUDA_CALL(error, cuStreamCreate, &stream->handle, CU_STREAM_NON_BLOCKING)) &&
-              wait_for_producer(slot, &batch->frames, stream->handle, error);
+    bool ok =
+        (stream->handle || CUDA_CALL(error, cuStreamCreate, &stream->handle, CU_STREAM_NON_BLOCKING)) &&
+        (!batch->frames.ready || CUDA_CALL(error, cuStreamWaitEvent, stream->handle, batch->frames.ready, 0));
     CudaPass pass = {.backend = backend,
                      .batch = batch,
                      .stream = stream->handle,

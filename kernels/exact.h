@@ -32,10 +32,12 @@
 
 #define RESTRICT __restrict
 
-// A GPU copies a structure whose first member has this in pieces of 16 bytes.
+// A GPU copies a structure whose first member has this in pieces of so many bytes.
 #ifdef __cplusplus
+#define ALIGNED_8 alignas(8)
 #define ALIGNED_16 alignas(16)
 #else
+#define ALIGNED_8 _Alignas(8)
 #define ALIGNED_16 _Alignas(16)
 #endif
 
@@ -176,6 +178,17 @@ INLINE int greater_int(int a, int b) {
     return a > b ? a : b;
 }
 
+// Takes the bits that `mask` has from `inside`, and the others from `outside`.
+INLINE uint32_t merged_bits(uint32_t outside, uint32_t inside, uint32_t mask) {
+#ifdef __CUDACC__
+    uint32_t merged; // nvcc would take two instructions
+    asm("lop3.b32 %0, %1, %2, %3, 0xD8;" : "=r"(merged) : "r"(outside), "r"(inside), "r"(mask));
+    return merged;
+#else
+    return (outside & ~mask) | (inside & mask);
+#endif
+}
+
 // Returns the position of the lowest bit that is set. `bits` must not be 0.
 INLINE int lowest_bit(uint32_t bits) {
 #if defined(__GNUC__) && !defined(__CUDACC__)
@@ -191,6 +204,11 @@ INLINE int mirrored(int index, int count) {
     while (index < 0 || index >= count)
         index = index < 0 ? -1 - index : 2 * count - 1 - index;
     return index;
+}
+
+// This equals `mirrored` for an index that is at most `count` outside, and needs no loop.
+INLINE int mirrored_once(int index, int count) {
+    return lesser_int(index < 0 ? ~index : index, 2 * count - 1 - index);
 }
 
 // Adding this rounds a small number to a whole one, which then stands in the low bits.

@@ -97,21 +97,32 @@ INLINE MosaicWeights mosaic_weights(const GraySettings *settings, int x, int y) 
     return in_red_column == in_red_row ? on_colour : on_green;
 }
 
+INLINE float mosaic_mix(MosaicWeights weights, float own, float beside, float above, float diagonal) {
+    return fused(diagonal, weights.diagonal,
+                 fused(above, weights.above, fused(beside, weights.beside, own * weights.own)));
+}
+
 // `around` has the corrected samples of the 3x3 pixels, row by row.
 INLINE float demosaiced(MosaicWeights weights, const float around[9]) {
-    const float beside = mean_of_numbers(around[3], around[5]), above = mean_of_numbers(around[1], around[7]);
     const float diagonal =
         mean_of_numbers(mean_of_numbers(around[0], around[8]), mean_of_numbers(around[2], around[6]));
-    return finite_or_nan(
-        fused(diagonal, weights.diagonal,
-              fused(above, weights.above, fused(beside, weights.beside, around[4] * weights.own))));
+    return finite_or_nan(mosaic_mix(weights, around[4], mean_of_numbers(around[3], around[5]),
+                                    mean_of_numbers(around[1], around[7]), diagonal));
+}
+
+// Whole numbers have no gaps, and add up exactly in any order.
+INLINE float demosaiced_whole(MosaicWeights weights, const float around[9]) {
+    const float diagonal = 0.25F * ((around[0] + around[6]) + (around[2] + around[8]));
+    return mosaic_mix(weights, around[4], 0.5F * (around[3] + around[5]), 0.5F * (around[1] + around[7]),
+                      diagonal) +
+           0.0F;
 }
 
 // Returns the pixel's greatest stored sample, or 0 if that is greater.
 INLINE float stored_level(const void *row, SampleType type, int channels, int x) {
-    float level = 0;
-    for (int channel = 0; channel < channels; channel++)
-        level = greater(gray_sample(row, type, x * channels + channel), level);
+    float level = greater(gray_sample(row, type, x * channels), 0);
+    if (channels == 3)
+        level = greater(gray_sample(row, type, 3 * x + 2), greater(gray_sample(row, type, 3 * x + 1), level));
     return level;
 }
 

@@ -61,12 +61,53 @@ INLINE float signal_at(const Samples *source, Signal signal, int frame, int x, i
     return converted_pixel(source, &mixing, frame, x, y);
 }
 
-// Gives the pixel's greatest stored sample, or 0 if that is greater.
-INLINE float stored_at(const Samples *source, int frame, int x, int y) {
+INLINE void levels_in_row(const void *row, SampleType type, int channels, int length, const int *x, int count,
+                          float *levels) {
+    UNROLL_INLINED
+    for (int i = 0; i < count; i++)
+        levels[i] = (unsigned)x[i] < (unsigned)length ? stored_level(row, type, channels, x[i]) : 0;
+}
+
+// Gives the greatest stored sample of some pixels in row y, or 0 if that is greater or there is no such
+// pixel. `count` must be a constant. The kind of row is asked for only once, and a GPU has all the loads in
+// flight.
+INLINE void stored_levels(const Samples *source, int frame, int y, const int *x, int count, float *levels) {
     const Image *stored = &source->stored;
-    return stored_level(image_row(stored, (size_t)frame, y), stored->type, stored->channels, x);
+    const void *row = image_row(stored, (size_t)frame, y);
+    if (stored->channels == 1 && stored->type == SAMPLE_U16)
+        levels_in_row(row, SAMPLE_U16, 1, stored->width, x, count, levels);
+    else if (stored->channels == 1 && stored->type == SAMPLE_U8)
+        levels_in_row(row, SAMPLE_U8, 1, stored->width, x, count, levels);
+    else if (stored->type == SAMPLE_U8)
+        levels_in_row(row, SAMPLE_U8, 3, stored->width, x, count, levels);
+    else if (stored->type == SAMPLE_U16)
+        levels_in_row(row, SAMPLE_U16, 3, stored->width, x, count, levels);
+    else
+        levels_in_row(row, SAMPLE_F32, stored->channels, stored->width, x, count, levels);
+}
+
+// The same for pixels that lie `step` apart.
+enum { LEVELS_AT_ONCE = 8 };
+
+INLINE void stored_run(const Samples *source, int frame, int y, int first, int step, int count,
+                       float *levels) {
+    int x[LEVELS_AT_ONCE];
+    UNROLL_INLINED
+    for (int i = 0; i < count; i++)
+        x[i] = first + i * step;
+    stored_levels(source, frame, y, x, count, levels);
+}
+
+INLINE float stored_at(const Samples *source, int frame, int x, int y) {
+    float level;
+    stored_levels(source, frame, y, &x, 1, &level);
+    return level;
 }
 
 INLINE bool has_colours(const Samples *source) {
     return source->stored.channels == 3 || source->mixing.is_mosaic;
+}
+
+INLINE bool is_uncorrected(const Samples *source) {
+    return !source->mixing.dark && !source->mixing.has_invalid && !source->unlit.data;
 }

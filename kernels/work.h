@@ -64,8 +64,8 @@ enum { NO_LEVEL = 0xFF };
 typedef enum { SEED_NONE, SEED_OFF_PATH, SEED_LONE, SEED_ON_PATH, SEED_IN_GAP } SeedKind;
 
 typedef struct {
-    int32_t candidate; // among the frame's
-    int32_t kind;      // a SeedKind
+    ALIGNED_8 int32_t candidate; // among the frame's
+    int32_t kind;                // a SeedKind
 } Choice;
 
 // Where a fit is made, and which samples it takes.
@@ -77,22 +77,26 @@ typedef struct {
 
 // The inner record of one peak. Lengths are in pixels, and levels in gray levels.
 typedef struct {
-    ALIGNED_16 Seed seed;
-    int32_t anchor;                            // the first sample of the window's middle cell
-    float center;                              // from the anchor
-    float sigma, height, ground, slope, share; // as recorded
-    float rms, skew;
-    int32_t first, last; // the window's cells
-    float significance;  // in deviations
+    // The first twelve words are what a row takes from the rows that it borrows from.
+    ALIGNED_16 float sigma;
+    float height, ground, slope, share; // as recorded
+    float skew;
     // The variance of the centre, and the expected sum of squared residuals, each have a part that is
     // proportional to the ground's variance, and one to the gain of the noise law.
-    float ground_variance, light_variance, ground_residual, light_residual;
-    float residual;      // that sum, in squared heights
-    float correlation;   // of neighbouring residuals
-    float leverage;      // the variance of the centre for each unit of residual in one cell
+    float ground_variance, light_variance;
     float bias_variance; // of the centre, from a blend or from the rows that were borrowed
-    uint16_t reasons;    // bits 1 << Reason
-    uint8_t shift;       // a cell has 2^shift samples
+    float center;        // from the anchor
+    int32_t anchor;      // the first sample of the window's middle cell
+    float significance;  // in deviations
+    Seed seed;
+    int32_t first, last; // the window's cells
+    float rms;
+    float ground_residual, light_residual;
+    float residual;    // that sum, in squared heights
+    float correlation; // of neighbouring residuals
+    float leverage;    // the variance of the centre for each unit of residual in one cell
+    uint16_t reasons;  // bits 1 << Reason
+    uint8_t shift;     // a cell has 2^shift samples
     bool is_clipped, is_sloped, shows_ground;
 } Peak;
 

@@ -83,3 +83,12 @@ SAME_SIDE(to, dst);
 SAME_PLACE(row_bytes, WidthInBytes);
 SAME_PLACE(rows, Height);
 static_assert(sizeof(ours::CuCopy2D) == sizeof(CUDA_MEMCPY2D));
+
+SAME(CU_LAUNCH_PRIORITY, CU_LAUNCH_ATTRIBUTE_PRIORITY);
+static_assert(sizeof(ours::CuLaunchAttribute) == sizeof(CUlaunchAttribute) &&
+              offsetof(ours::CuLaunchAttribute, value) == offsetof(CUlaunchAttribute, value));
+static_assert(sizeof(ours::CuLaunch) == sizeof(CUlaunchConfig) &&
+              offsetof(ours::CuLaunch, shared_bytes) == offsetof(CUlaunchConfig, sharedMemBytes) &&
+              offsetof(ours::CuLaunch, stream) == offsetof(CUlaunchConfig, hStream) &&
+              offsetof(ours::CuLaunch, attributes) == offsetof(CUlaunchConfig, attrs) &&
+              offsetof(ours::CuLaunch, attribute_count) == offsetof(CUlaunchConfig, numAttrs));

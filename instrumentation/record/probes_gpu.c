@@ -46,7 +46,7 @@ static double median_of_trials(Prober *prober, Trial trial, int variant) {
 
 static void launch_spin(Prober *prober, double seconds) {
     const SpinArguments arguments = {prober->result, (uint64_t)(1e9 * seconds)};
-    prober->ok = prober->ok && gpu_launch(prober->spin, (LaunchShape){{1, 1, 1}, {1, 1, 1}, 0}, &arguments,
+    prober->ok = prober->ok && gpu_launch(prober->spin, (LaunchShape){{1, 1, 1}, {1, 1, 1}, 0, 0}, &arguments,
                                           prober->streams[0], prober->error);
 }
 
@@ -85,7 +85,7 @@ static unsigned fma_blocks(const Prober *prober) {
 static double multiply_and_add(Prober *prober, int in_double) {
     // NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel takes a device address as a pointer
     const FmaArguments arguments = {(float *)(uintptr_t)prober->device, prober->fma_steps};
-    const LaunchShape shape = {{fma_blocks(prober), 1, 1}, {FMA_THREADS, 1, 1}, 0};
+    const LaunchShape shape = {{fma_blocks(prober), 1, 1}, {FMA_THREADS, 1, 1}, 0, 0};
     DO(prober, cuEventRecord, prober->start, prober->streams[0]);
     prober->ok = prober->ok && gpu_launch(in_double ? prober->fp64 : prober->fp32, shape, &arguments,
                                           prober->streams[0], prober->error);

@@ -84,10 +84,10 @@ INLINE bool runs_smoothly(const Frame *frame, const Choice *choices, int band) {
 // The whole team calls this.
 INLINE bool follow_line(const Frame *frame, const Choice *choices, ChoiceRoom *room) {
     const FitSettings *settings = &frame->work->settings;
-    const int squad = team_first() / SQUAD_STEP;
+    const int squad = team_first() / SQUAD_STEP, squads = lesser_int(TEAM_STEP / SQUAD_STEP, MOST_SQUADS);
     TEAM_LOOP(band, settings->search.bands) weigh_candidates(frame, band);
     team_sync();
-    for (int chunk = squad; chunk < settings->path.chunks; chunk += TEAM_STEP / SQUAD_STEP)
+    for (int chunk = squad; squad < squads && chunk < settings->path.chunks; chunk += squads)
         follow_chunk(frame, chunk, room->ends[squad]);
     team_sync();
     if (settings->path.following == FOLLOWS_ALWAYS && !settings->path.is_trace)

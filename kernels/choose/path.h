@@ -13,7 +13,8 @@ enum { STATE_GAP = PATH_CANDIDATES, STATE_NONE };
 
 // The best path into each state of one band.
 typedef struct {
-    float total[PATH_STATES], position[PATH_STATES], slope[PATH_STATES];
+    ALIGNED_16 float total[PATH_STATES];
+    float position[PATH_STATES], slope[PATH_STATES];
 } PathEnds;
 
 typedef struct {
@@ -42,7 +43,7 @@ INLINE float candidate_gain(const Frame *frame, const Candidate *candidate, bool
     return path->band_gain * lesser(fused(wider_levels, -WIDE_COST, by_share), clearness(frame, candidate));
 }
 
-// Gives a band's candidates their gains.
+// Gives a band's candidates their gains. The line may go into a gap, or end, from anywhere.
 INLINE void weigh_candidates(const Frame *frame, int band) {
     Candidate candidates[PATH_CANDIDATES];
     Offers offers;
@@ -60,6 +61,10 @@ INLINE void weigh_candidates(const Frame *frame, int band) {
         offers.position[state] = candidates[state].position;
         offers.free_move[state] = fused(box_of(candidates[state].level), FREE_MOVE_BOXES, FREE_MOVE);
     }
+    const PathSettings *path = &frame->work->settings.path;
+    offers.gain[STATE_GAP] = path->is_trace ? 0 : -GAP_COST * path->band_gain;
+    offers.gain[STATE_NONE] = path->is_trace ? NO_PATH : -END_COST;
+    offers.free_move[STATE_GAP] = offers.free_move[STATE_NONE] = INFINITY;
     frame->work->offers[(size_t)frame->frame * (size_t)frame->work->settings.search.bands + (size_t)band] =
         offers;
 }
@@ -80,21 +85,21 @@ INLINE OwnOffers own_offers(const Offers *offers) {
     return own;
 }
 
-// A GPU's thread loads what so many bands need at once, or it would wait for each.
-enum { BANDS_AT_ONCE = SQUAD_STEP };
-
-// Extends the paths by one band. `links` gets the state that each comes from.
+// Extends the paths by one band. `links` gets the state that each comes from. No state has a branch of its
+// own, so that a CPU takes all in one vector.
 INLINE void extend_paths(const PathSettings *path, const OwnOffers *offers, const PathEnds *RESTRICT before,
                          PathEnds *RESTRICT after, uint8_t *RESTRICT links) {
-    const float end_cost = path->is_trace ? -NO_PATH : END_COST;
-    float best[PATH_STATES / SQUAD_STEP], best_line = NO_PATH;
-    int from[PATH_STATES / SQUAD_STEP], best_state = STATE_GAP;
+    float best[PATH_STATES / SQUAD_STEP];
+    int from[PATH_STATES / SQUAD_STEP];
+    const float without_line = before->total[STATE_NONE], dearest_start = path->is_trace ? 0 : END_COST,
+                refund = path->is_trace ? 0 : RESTART_REFUND;
+    DO_NOT_UNROLL
     SQUAD_LOOP(state) {
-        const float away = fabsf(offers->position[state / SQUAD_STEP] - before->position[STATE_NONE]);
-        best[state / SQUAD_STEP] =
-            before->total[STATE_NONE] -
-            (path->is_trace ? 0 : lesser(fused(MOVE_COST, away, -RESTART_REFUND), END_COST));
-        from[state / SQUAD_STEP] = STATE_NONE;
+        const int own = state / SQUAD_STEP;
+        const float away = fabsf(offers->position[own] - before->position[STATE_NONE]);
+        const float started = without_line - quick_min(fused(MOVE_COST, away, -refund), dearest_start);
+        best[own] = state < STATE_GAP ? started : 0.5F * NO_PATH;
+        from[own] = state < STATE_GAP ? STATE_NONE : STATE_GAP;
     }
     UNROLL_ON_GPU
     for (int earlier = 0; earlier < STATE_NONE; earlier++) {
@@ -102,40 +107,36 @@ INLINE void extend_paths(const PathSettings *path, const OwnOffers *offers, cons
                     slope = before->slope[earlier];
         if (SQUAD_STEP == 1 && total < 0.5F * NO_PATH)
             continue;
-        best_state = total > best_line && total > 0.5F * NO_PATH ? earlier : best_state;
-        best_line = total > 0.5F * NO_PATH ? greater(total, best_line) : best_line;
         DO_NOT_UNROLL
         SQUAD_LOOP(state) {
             const int own = state / SQUAD_STEP;
             const float move = offers->position[own] - position;
-            const float beyond = lesser(fabsf(move), fabsf(move - slope)) - offers->free_move[own];
-            const float arrival = total - clamped(MOVE_COST * beyond, 0, STEP_COST);
+            const float beyond = quick_min(fabsf(move), fabsf(move - slope)) - offers->free_move[own];
+            const float arrival =
+                fused(-MOVE_COST, quick_min(quick_max(beyond, 0), STEP_COST / MOVE_COST), total);
             from[own] = arrival > best[own] ? earlier : from[own];
-            best[own] = greater(arrival, best[own]);
+            best[own] = quick_max(arrival, best[own]);
         }
     }
     DO_NOT_UNROLL
     SQUAD_LOOP(state) {
         const int own = state / SQUAD_STEP;
-        const float move = offers->position[own] - before->position[from[own]];
-        after->total[state] = best[own] + offers->gain[own];
-        after->position[state] = offers->position[own];
-        after->slope[state] = ((from[own] < STATE_GAP) & (fabsf(move) < STEEPEST_MOVE)) ? move : 0;
-        links[state] = (uint8_t)from[own];
-    }
-    if (squad_first() == STATE_GAP % SQUAD_STEP) {
-        after->total[STATE_GAP] = best_line - (path->is_trace ? 0 : GAP_COST * path->band_gain);
-        after->position[STATE_GAP] = before->position[best_state];
-        after->slope[STATE_GAP] = before->slope[best_state];
-        links[STATE_GAP] = (uint8_t)best_state;
-    }
-    if (squad_first() == STATE_NONE % SQUAD_STEP) {
-        const bool ends = best_line - end_cost > before->total[STATE_NONE];
-        after->total[STATE_NONE] = ends ? best_line - end_cost : before->total[STATE_NONE];
-        after->position[STATE_NONE] = before->position[ends ? best_state : STATE_NONE];
-        links[STATE_NONE] = (uint8_t)(ends ? best_state : STATE_NONE);
+        const float total = (best[own] > 0.5F * NO_PATH ? best[own] : NO_PATH) + offers->gain[own];
+        const bool stays = (state == STATE_NONE) & !(total > without_line);
+        const int source = stays ? STATE_NONE : from[own];
+        const float position = before->position[source], slope = before->slope[source],
+                    move = offers->position[own] - position;
+        after->total[state] = stays ? without_line : total;
+        after->position[state] = state < STATE_GAP ? offers->position[own] : position;
+        after->slope[state] = state >= STATE_GAP                                       ? slope
+                              : ((source < STATE_GAP) & (fabsf(move) < STEEPEST_MOVE)) ? move
+                                                                                       : 0;
+        links[state] = (uint8_t)source;
     }
 }
+
+// A GPU's thread loads so many links at once, or it would wait for each.
+enum { BANDS_AT_ONCE = SQUAD_STEP };
 
 // Walks the best path back from band `end`, and notes the choices of the chunk's own bands. A band in a gap
 // takes the candidate at which the gap ends, or if it does not end, the one at which it began.
@@ -146,25 +147,28 @@ INLINE void trace_back(const Frame *frame, Range own, int end, const PathEnds *e
     int state = STATE_NONE, next = -1, unended = own.end;
     for (int other = 0; other < STATE_NONE; other++)
         state = ends->total[other] > ends->total[state] ? other : state;
-    uint64_t held[BANDS_AT_ONCE] = {0};
-    for (int band = end - 1; band >= own.first; band--) {
-        const bool loads = (end - 1 - band) % BANDS_AT_ONCE == 0;
+    for (int last = end - 1; last >= own.first; last -= BANDS_AT_ONCE) {
+        uint64_t held[BANDS_AT_ONCE];
         UNROLL
         for (int i = 0; i < BANDS_AT_ONCE; i++)
-            held[i] = loads ? links[greater_int(band - i - own.first, 0)]
-                            : held[lesser_int(i + 1, BANDS_AT_ONCE - 1)];
-        if (state < STATE_GAP) {
+            held[i] = links[greater_int(last - i - own.first, 0)];
+        UNROLL
+        for (int i = 0; i < BANDS_AT_ONCE; i++) {
+            const int band = last - i;
+            const bool is_on_line = (state < STATE_GAP) & (band >= own.first);
             const Choice in_gap = {band * PATH_CANDIDATES + state, SEED_IN_GAP};
-            for (int later = band + 1; next < 0 && later < unended; later++)
+            const int gap_end = is_on_line & (next < 0) ? unended : 0;
+            DO_NOT_UNROLL
+            for (int later = greater_int(band + 1, 0); later < gap_end; later++)
                 choices[later] = in_gap;
-            next = in_gap.candidate;
+            next = is_on_line ? in_gap.candidate : next;
+            const bool has_line = (next >= 0) & ((state != STATE_NONE) | is_trace);
+            const Choice choice = {next, !has_line ? SEED_NONE : is_on_line ? SEED_ON_PATH : SEED_IN_GAP};
+            if ((band >= own.first) & (band < own.end))
+                choices[band] = choice;
+            unended = state == STATE_NONE ? lesser_int(band, unended) : unended;
+            state = (int)(held[i] >> 8 * state & 0xFF);
         }
-        const bool has_line = next >= 0 && (state != STATE_NONE || is_trace);
-        const Choice choice = {next, !has_line ? SEED_NONE : state < STATE_GAP ? SEED_ON_PATH : SEED_IN_GAP};
-        if (band < own.end)
-            choices[band] = choice;
-        unended = state == STATE_NONE ? lesser_int(band, unended) : unended;
-        state = (int)(held[0] >> 8 * state & 0xFF);
     }
 }
 
@@ -179,28 +183,26 @@ INLINE void follow_chunk(const Frame *frame, int chunk, PathEnds *ends) {
     uint64_t *links = frame->work->links + ((size_t)frame->frame * (size_t)path->chunks + (size_t)chunk) *
                                                (size_t)chunk_links(settings);
     const Offers *all = frame->work->offers + (size_t)frame->frame * (size_t)settings->search.bands;
-    const OwnOffers offers = own_offers(&all[first]);
+    OwnOffers offers = own_offers(&all[first]);
     squad_sync();
     // A line may enter the frame at no cost.
     SQUAD_LOOP(state) {
-        ends[first & 1].total[state] = state == STATE_NONE ? 0 : offers.gain[state / SQUAD_STEP];
+        ends[first & 1].total[state] = state == STATE_NONE  ? 0
+                                       : state == STATE_GAP ? NO_PATH
+                                                            : offers.gain[state / SQUAD_STEP];
         ends[first & 1].position[state] = state == STATE_NONE ? NO_PATH : offers.position[state / SQUAD_STEP];
         ends[first & 1].slope[state] = 0;
         ((uint8_t *)links)[state] = STATE_NONE;
     }
-    for (int start = first + 1; start < end; start += BANDS_AT_ONCE) {
-        OwnOffers held[BANDS_AT_ONCE];
-        UNROLL
-        for (int i = 0; i < BANDS_AT_ONCE; i++)
-            held[i] = own_offers(&all[lesser_int(start + i, end - 1)]);
-        UNROLL
-        for (int i = 0; i < BANDS_AT_ONCE; i++) {
-            const int band = start + i;
-            squad_sync();
-            if (band < end)
-                extend_paths(path, &held[i], &ends[~band & 1], &ends[band & 1],
-                             (uint8_t *)&links[greater_int(band - own.first, 0)]);
-        }
+    // A GPU's thread asks for the next band's offers before it works on these.
+    offers = own_offers(&all[lesser_int(first + 1, end - 1)]);
+    UNROLL_TWICE
+    for (int band = first + 1; band < end; band++) {
+        const OwnOffers later = own_offers(&all[lesser_int(band + 1, end - 1)]);
+        squad_sync();
+        extend_paths(path, &offers, &ends[~band & 1], &ends[band & 1],
+                     (uint8_t *)&links[greater_int(band - own.first, 0)]);
+        offers = later;
     }
     squad_sync();
     if (squad_first() == 0)

@@ -4,8 +4,14 @@
 #include "kernels/gs_denoise.h"
 #include "kernels/work.h"
 
-enum { PIXEL_THREADS = 256, TRANSPOSE_TILE = 64, TRANSPOSE_SQUARE = 8, FRAME_THREADS = 256 };
-enum { MOST_FIND_WARPS = 2, FIT_WARPS = 1, WARP_CELL_PITCH = 33 };
+enum {
+    PIXEL_THREADS = 256,
+    TRANSPOSE_TILE = 64,
+    TRANSPOSE_SQUARE = 8,
+    FRAME_THREADS = 256,
+    URGENT_FRAME_THREADS = 512
+};
+enum { MOST_FIND_WARPS = 10, MOST_FIT_WARPS = 10, MOST_ANY_FIT_WARPS = 8, WARP_CELL_PITCH = 33 };
 
 typedef struct {
     Work work;

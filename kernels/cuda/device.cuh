@@ -95,6 +95,11 @@ template <typename T> INLINE T load_constant(const T *address) {
     return __ldg(address);
 }
 
+// This leaves the caches to what will be read again.
+template <typename T> INLINE T load_once(const T *address) {
+    return __ldcs(address);
+}
+
 // Compilers split a plain store of a float4 into four, which then meet in the same banks.
 INLINE void store_four(float *to, float x, float y, float z, float w) {
     if (__isShared(to))

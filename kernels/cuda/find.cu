@@ -10,47 +10,42 @@ struct Run {
     int first;
 };
 
-INLINE float cell_after(const float *cells, int count) {
-    return cell_beyond(cells[count - 1], cells[greater_int(count - 4, 0)]);
+// Half a warp pads a level of each pyramid.
+template <bool IN_COLOUR>
+INLINE void pad_level(const SearchSettings &search, Search memory, int level, int count) {
+    constexpr int PADS = RUN_CELLS + 2 * RUN_MARGIN;
+    const int lane = crew_first() % PADS, last = count - 1, inwards = lesser_int(3, last);
+    const bool is_before = lane < RUN_MARGIN, is_colour = crew_first() >= PADS;
+    float *cells = (IN_COLOUR && is_colour ? memory.colour : memory.gray) + search.offsets[level];
+    crew_sync();
+    const float beyond =
+        cell_beyond(cells[is_before ? 0 : last], cells[is_before ? inwards : last - inwards]);
+    if (IN_COLOUR || !is_colour)
+        cells[lane - RUN_MARGIN + (is_before ? 0 : count)] = beyond;
+    crew_sync();
 }
 
-// The thread with a level's first run calls this.
-INLINE void pad_level(float *cells, int count) {
-    static_assert(RUN_MARGIN == 4, "one store fills a margin");
-    const float before = cell_beyond(cells[0], cells[lesser_int(3, count - 1)]),
-                after = cell_after(cells, count);
-    store_four(cells - RUN_MARGIN, before, before, before, before);
-    UNROLL
-    for (int i = 0; i < RUN_CELLS + RUN_MARGIN; i++)
-        cells[count + i] = after;
+INLINE void sum_short_level(const float *cells, int count, bool has_gaps, float *next) {
+    if (4 * crew_first() >= count)
+        return;
+    const float4 quad = ((const float4 *)cells)[crew_first()];
+    ((float2 *)next)[crew_first()] =
+        make_float2(cell_pair(quad.x, quad.y, has_gaps), cell_pair(quad.z, quad.w, has_gaps));
 }
 
-INLINE void sum_next_level(const float *cells, int count, bool has_gaps, float *next) {
-    DO_NOT_UNROLL
-    for (int i = 2 * crew_first(); i < count; i += 2 * WARP_SIZE) {
-        const float2 pair = *(const float2 *)(cells + i);
-        next[i / 2] = cell_pair(pair.x, i + 1 < count ? pair.y : cell_after(cells, count), has_gaps);
-    }
-}
-
-// The last levels are so short that the warp scores them all at once. This sums them from `level` on, and
-// deals out their runs.
+// The last levels are so short that the warp scores them all at once. This makes those after `own`, and deals
+// out their runs.
 template <bool IN_COLOUR, bool HAS_GAPS>
-INLINE Run sum_short_levels(const FitSettings &settings, Search memory, int level) {
-    const SearchSettings &search = settings.search;
-    Run own = {level, 0, RUN_CELLS};
+INLINE Run make_short_levels(const SearchSettings &search, Search memory, Run own) {
     DO_NOT_UNROLL
-    for (int first = RUN_CELLS * crew_first(); level <= search.last_level; level++) {
-        const int count = level_cells(settings.length, level), from = search.offsets[level],
-                  to = search.offsets[level + 1];
-        own = first >= 0 ? Run{level, count, first} : own;
-        if (level == search.last_level)
-            break;
-        first -= (count + RUN_CELLS - 1) & -RUN_CELLS;
-        sum_next_level(memory.gray + from, count, HAS_GAPS, memory.gray + to);
+    for (Run run = own; run.level < search.last_level;) {
+        const int from = search.offsets[run.level], to = search.offsets[run.level + 1];
+        sum_short_level(memory.gray + from, run.count, HAS_GAPS, memory.gray + to);
         if (IN_COLOUR)
-            sum_next_level(memory.colour + from, count, HAS_GAPS, memory.colour + to);
-        crew_sync();
+            sum_short_level(memory.colour + from, run.count, HAS_GAPS, memory.colour + to);
+        run = {run.level + 1, (run.count + 1) >> 1, run.first - ((run.count + RUN_CELLS - 1) & -RUN_CELLS)};
+        pad_level<IN_COLOUR>(search, memory, run.level, run.count);
+        own = run.first >= 0 ? run : own;
     }
     return own;
 }
@@ -103,11 +98,11 @@ INLINE void keep_groups(const SearchSettings &search, Search memory, const int *
                         Kept &kept) {
     const int halves[2] = {greater_int(keys[0], keys[1]), greater_int(keys[2], keys[3])},
               best = greater_int(halves[0], halves[1]);
-    if (!warp_ballot(WHOLE_WARP, best > least))
-        return;
     kept.best = greater_int(best, kept.best);
     if (search.group_shift == 3) {
         keep_ridges(memory, best, least, run, kept);
+    } else if (!warp_ballot(WHOLE_WARP, best > least)) {
+        return;
     } else if (search.group_shift == 2) {
         for (const int key : halves)
             keep_ridges(memory, key, least, run, kept);
@@ -128,19 +123,13 @@ INLINE Kept score_levels(const StepArguments &args, const Survey &survey, Signal
         const int count = level_cells(settings.length, level);
         const bool makes_next = level < args.last_round;
         Run run = {level, count, RUN_CELLS * crew_first()};
-        crew_sync();
+        pad_level<IN_COLOUR>(search, memory, level, count);
         if (!makes_next)
-            run = sum_short_levels<IN_COLOUR, HAS_GAPS>(settings, memory, level);
+            run = make_short_levels<IN_COLOUR, HAS_GAPS>(search, memory, run);
         const int from = search.offsets[run.level], to = search.offsets[level + 1];
-        if (run.first == 0) {
-            pad_level(memory.gray + from, run.count);
-            if (IN_COLOUR)
-                pad_level(memory.colour + from, run.count);
-        }
         const int least = (int)float_bits(least_useful_score(&search, kept.best)) | KEY_TAG;
         const Scoring scoring =
             level_scoring(&args.work, &survey, IN_COLOUR ? colour : SIGNAL_GRAY, run.level);
-        crew_sync();
         const auto score = [&](auto score_one) {
             DO_NOT_UNROLL
             for (int start = 0; start < count; start += RUN_CELLS * WARP_SIZE) {
@@ -174,7 +163,8 @@ template <bool IS_WHOLE> INLINE void search_task(const StepArguments &args, int 
     const int number = votes ? voting_band(&settings, index / SIGNAL_COUNT) : index;
     const Band band = {frame, band_first_line(&settings, number), search.band_lines, settings.length,
                        search.first_level};
-    const Survey survey = work.surveys[frame];
+    const Survey &survey = work.surveys[frame];
+    prefetch_to_cache(&survey);
     const Signal colour = IS_WHOLE ? SIGNAL_GRAY : votes ? (Signal)(index % SIGNAL_COUNT) : survey.colour;
     Search memory = search_in(&search, room);
     float *gray = memory.gray + search.offsets[search.first_level];
@@ -202,15 +192,15 @@ template <bool IS_WHOLE> INLINE void search_in_shared_memory(const StepArguments
         search_task<IS_WHOLE>(args, grid_warp(), room);
 }
 
-KERNEL(find_in_whole_grays, StepArguments, MOST_FIND_WARPS *WARP_SIZE, 12) {
+KERNEL(find_in_whole_grays, StepArguments, MOST_FIND_WARPS *WARP_SIZE, 2) {
     search_in_shared_memory<true>(args);
 }
 
-KERNEL(find, StepArguments, MOST_FIND_WARPS *WARP_SIZE, 9) {
+KERNEL(find, StepArguments, 8 * WARP_SIZE, 2) {
     search_in_shared_memory<false>(args);
 }
 
-KERNEL(find_in_long_rows, StepArguments, MOST_FIND_WARPS *WARP_SIZE, 8) {
+KERNEL(find_in_long_rows, StepArguments, WARP_SIZE, 16) {
     float *room = args.work.scratch + (size_t)grid_warp() * (size_t)args.warp_floats;
     for (int task = grid_warp(); task < args.tasks; task += grid_warps()) {
         crew_sync();

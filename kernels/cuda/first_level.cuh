@@ -120,7 +120,7 @@ INLINE int sum_vectors(const Image &image, const Band &band, float *cells, Seen 
             UNROLL
             for (int i = 0; i < CHAINS; i++)
                 if (first + i * WARP_SIZE < count)
-                    loaded[i] = load_constant(row + i * WARP_SIZE);
+                    loaded[i] = load_once(row + i * WARP_SIZE);
             UNROLL
             for (int i = 0; i < CHAINS; i++) {
                 if (first + i * WARP_SIZE >= count)
@@ -157,16 +157,52 @@ template <SampleType TYPE> INLINE Seen sum_whole_band(const Image &image, const 
     return seen;
 }
 
-// A thread takes so many pixels of three bytes as three words.
+// In a row of colours, a thread takes so many pixels at once.
 constexpr int WORD_PIXELS = 4;
 
-INLINE bool has_colour_words(const Samples &source, const Band &band) {
+// Fills the cells of a row of a mosaic in both signals from one read, and gives the pixels that it has taken.
+template <SampleType TYPE>
+INLINE int sum_mosaic(const Samples &source, Signal colour, const Band &band, float *gray, float *excess,
+                      Seen &seen) {
     const Image &stored = source.stored;
-    return stored.type == SAMPLE_U8 && stored.channels == 3 && is_uncorrected(source) && !source.gray.data &&
-           band.level == 1 && band.lines == 1 && has_aligned_rows(stored, sizeof(uint32_t));
+    const GraySettings mixing = signal_mixing(&source, colour);
+    const int count = band.length / WORD_PIXELS, y = band.first_line;
+    const MosaicWeights weights[2][2] = {
+        {mosaic_weights(&source.mixing, 0, y), mosaic_weights(&source.mixing, 1, y)},
+        {mosaic_weights(&mixing, 0, y), mosaic_weights(&mixing, 1, y)}};
+    const void *rows[3];
+    UNROLL
+    for (int i = 0; i < 3; i++)
+        rows[i] = image_row(&stored, (size_t)band.frame, mosaic_index(y + i - 1, stored.height));
+    UNROLL_TWICE
+    CREW_LOOP(group, count) {
+        const int x = WORD_PIXELS * group;
+        float samples[3][WORD_PIXELS + 2];
+        UNROLL
+        for (int i = 0; i < 3; i++) {
+            samples[i][0] = sample_at(rows[i], TYPE, mosaic_index(x - 1, band.length));
+            samples[i][WORD_PIXELS + 1] =
+                sample_at(rows[i], TYPE, mosaic_index(x + WORD_PIXELS, band.length));
+            UNROLL
+            for (int k = 0; k < WORD_PIXELS; k++)
+                samples[i][k + 1] = sample_at((const char *)rows[i] + ((size_t)x << TYPE), TYPE, k);
+        }
+        const auto pixel = [&](int signal, int k) {
+            float around[9];
+            UNROLL
+            for (int i = 0; i < 9; i++)
+                around[i] = samples[i / 3][k + i % 3];
+            seen.top = fmaxf(around[4], seen.top);
+            return demosaiced_whole(weights[signal][k % 2], around);
+        };
+        ((float2 *)gray)[group] = make_float2(pixel(0, 0) + pixel(0, 1), pixel(0, 2) + pixel(0, 3));
+        if (colour != SIGNAL_GRAY)
+            ((float2 *)excess)[group] = make_float2(pixel(1, 0) + pixel(1, 1), pixel(1, 2) + pixel(1, 3));
+    }
+    return count * WORD_PIXELS;
 }
 
-// Fills the cells of such a row in both signals from one read, and gives the pixels that it has taken.
+// Does the same for pixels of three bytes, which it reads as words.
 INLINE int sum_colour_words(const Samples &source, Signal colour, const Band &band, float *gray,
                             float *excess) {
     constexpr int CHAINS = 5;
@@ -216,9 +252,16 @@ template <SampleType TYPE> INLINE float stored_top(const Image &stored, const Ba
 
 // Any band, in the gray value and in its colour.
 INLINE Seen sum_band(const Samples &source, Signal colour, const Band &band, float *gray, float *excess) {
-    const int done =
-        has_colour_words(source, band) ? sum_colour_words(source, colour, band, gray, excess) : 0;
+    const Image &stored = source.stored;
+    const bool is_plain = is_uncorrected(&source) && !source.gray.data && band.level == 1 && band.lines == 1;
     Seen seen = {0, false};
+    int done = 0;
+    if (is_plain && source.mixing.is_mosaic && stored.type != SAMPLE_F32)
+        done = stored.type == SAMPLE_U8 ? sum_mosaic<SAMPLE_U8>(source, colour, band, gray, excess, seen)
+                                        : sum_mosaic<SAMPLE_U16>(source, colour, band, gray, excess, seen);
+    else if (is_plain && stored.type == SAMPLE_U8 && stored.channels == 3 &&
+             has_aligned_rows(stored, sizeof(uint32_t)))
+        done = sum_colour_words(source, colour, band, gray, excess);
     const int passes = done == band.length ? 0 : colour == SIGNAL_GRAY ? 1 : 2;
     DO_NOT_UNROLL
     for (int pass = 0; pass < passes; pass++)

@@ -41,9 +41,7 @@ KERNEL(elect, StepArguments, WARP_SIZE, 1) {
         args.work.surveys[blockIdx.x].colour = elected_signal(&args.work, (int)blockIdx.x);
 }
 
-static_assert(FRAME_THREADS <= MOST_SQUADS * SQUAD_SIZE, "each squad has its room");
-
-KERNEL(choose, StepArguments, FRAME_THREADS, 3) {
+KERNEL(choose, StepArguments, URGENT_FRAME_THREADS, 2) {
     __shared__ ChoiceRoom room;
     choose_in_frame(&args.work, (int)blockIdx.x, &room);
 }
@@ -60,7 +58,7 @@ KERNEL(extract, StepArguments, FRAME_THREADS, 2) {
     extract_trace(&args.work, (int)blockIdx.x / traces, (int)blockIdx.x % traces, &room);
 }
 
-KERNEL(pool_noise_law, StepArguments, FRAME_THREADS, 4) {
+KERNEL(pool_noise_law, StepArguments, URGENT_FRAME_THREADS, 2) {
     __shared__ LawRoom room;
     pool_noise(&args.work, (int)blockIdx.x, &room);
 }

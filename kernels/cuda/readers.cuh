@@ -64,7 +64,7 @@ struct MosaicReader {
         for (int i = 0; i < 9; i++)
             around[i] = sample_at(image_row(&image, (size_t)frame, mosaic_index(y + i / 3 - 1, image.height)),
                                   SAMPLE_U16, mosaic_index(x + i % 3 - 1, image.width));
-        return demosaiced(mosaic_weights(&mixing, x, y), around);
+        return demosaiced_whole(mosaic_weights(&mixing, x, y), around);
     }
 
     MEMBER float stored(int x, int y) const {
@@ -82,10 +82,6 @@ struct AnyReader {
     MEMBER float stored(int x, int y) const { return stored_at(&source, frame, x, y); }
 };
 
-INLINE bool is_uncorrected(const Samples &source) {
-    return !source.mixing.dark && !source.mixing.has_invalid && !source.unlit.data;
-}
-
 // Calls `use` with a reader of the signal, which takes gray values from `image` if that has data.
 template <typename Use>
 INLINE void with_reader(const Samples &source, const Image &image, Signal signal, int frame, Use use) {
@@ -98,9 +94,9 @@ INLINE void with_reader(const Samples &source, const Image &image, Signal signal
         use(ReadyReader<SAMPLE_U8>{image, frame});
     else if (is_ready)
         use(ReadyReader<SAMPLE_F32>{image, frame});
-    else if (stored.type == SAMPLE_U8 && stored.channels == 3 && is_uncorrected(source))
+    else if (stored.type == SAMPLE_U8 && stored.channels == 3 && is_uncorrected(&source))
         use(ColourReader{stored, mixing, frame});
-    else if (stored.type == SAMPLE_U16 && mixing.is_mosaic && is_uncorrected(source))
+    else if (stored.type == SAMPLE_U16 && mixing.is_mosaic && is_uncorrected(&source))
         use(MosaicReader{stored, mixing, frame});
     else if (stored.type == SAMPLE_U16 && stored.channels == 1 && mixing.dark && !mixing.is_mosaic &&
              !mixing.has_invalid && !source.unlit.data && !mixing.is_per_line && mixing.dark_shift == 0)

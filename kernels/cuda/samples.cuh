@@ -1,12 +1,7 @@
-// Cheap ways to find, read and compare samples on a GPU.
+// Cheap ways to compare samples on a GPU.
 #pragma once
 
 #include "kernels/cuda/device.cuh"
-
-// This equals `mirrored` for an index that is at most `count` outside, and needs no loop.
-INLINE int mirrored_once(int index, int count) {
-    return lesser_int(index ^ index >> 31, 2 * count - 1 - index);
-}
 
 INLINE int flip_if_negative(int bits) {
     return bits ^ (bits >> 31 & 0x7FFFFFFF);

@@ -230,17 +230,28 @@ INLINE int picks_before(const int *middles, int count, int index) {
     return quad_sum(before);
 }
 
+INLINE void store_candidate(const Work *work, Search memory, Signal colour, int frame, int band, int index,
+                            int found, bool is_ordered, Candidate *candidates) {
+    const Candidate none = {0, 0, (uint8_t)(is_ordered ? NO_LEVEL : 0), false, false};
+    const Candidate candidate =
+        index < found ? describe_candidate(work, memory, colour, frame, band, index) : none;
+    const int place = is_ordered && index < found ? picks_before(memory.middles, found, index) : index;
+    if (quad_first() == 0)
+        candidates[place] = candidate;
+}
+
 // The whole crew calls this. It picks the best ridges that lie apart, and each of its quads describes one.
 INLINE void pick_candidates(const Work *work, Search memory, Signal colour, int frame, int band, Kept kept,
                             int wanted, Candidate *candidates) {
+    enum { QUADS = CREW_STEP / QUAD_STEP };
     const bool is_ordered = work->settings.has_traces && wanted > 1;
-    const Candidate none = {0, 0, (uint8_t)(is_ordered ? NO_LEVEL : 0), false, false};
-    const int found = pick_ridges(work, memory, kept, wanted);
-    for (int i = crew_first() / QUAD_STEP; i < wanted; i += CREW_STEP / QUAD_STEP) {
-        const Candidate candidate =
-            i < found ? describe_candidate(work, memory, colour, frame, band, i) : none;
-        const int place = is_ordered && i < found ? picks_before(memory.middles, found, i) : i;
-        if (quad_first() == 0)
-            candidates[place] = candidate;
+    const int found = pick_ridges(work, memory, kept, wanted), quad = crew_first() / QUAD_STEP;
+    // Before a loop, a GPU would prepare for every branch in it, however rare.
+    if (QUADS > 1 && wanted <= QUADS) {
+        if (quad < wanted)
+            store_candidate(work, memory, colour, frame, band, quad, found, is_ordered, candidates);
+        return;
     }
+    for (int i = quad; i < wanted; i += QUADS)
+        store_candidate(work, memory, colour, frame, band, i, found, is_ordered, candidates);
 }

@@ -127,7 +127,7 @@ typedef struct {
 } KeptRidge;
 
 INLINE int ridge_key(float score, int cell) {
-    return (int)(float_bits(score) & ~(uint32_t)KEY_TAG) | (cell & KEY_TAG);
+    return (int)merged_bits(float_bits(score), (uint32_t)cell, KEY_TAG);
 }
 
 INLINE float key_score(int key) {

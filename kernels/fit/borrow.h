@@ -43,7 +43,8 @@ INLINE int borrow_rows(const Work *work, Lines lines, int y, const Peak *peak, J
     const int border = lesser_int(y, settings->lines - 1 - y);
     int reach = 0;
     for (int k = 1; k <= settings->reach && own.variance >= 0; reach = k++) {
-        const int above = mirrored(y - k, settings->lines), below = mirrored(y + k, settings->lines);
+        const int above = mirrored_once(y - k, settings->lines),
+                  below = mirrored_once(y + k, settings->lines);
         const Sighting before = work->sightings[nearest_sighting(work, lines, above, own.position)];
         const Sighting after = work->sightings[nearest_sighting(work, lines, below, own.position)];
         const float pull = taps[k] * ((before.position - own.position) + (after.position - own.position));
@@ -93,10 +94,11 @@ INLINE bool average_fits(const Work *work, Lines lines, int y, int reach, const 
     *mean = *own;
     mean->center = mean->sigma = mean->height = mean->ground = mean->slope = mean->share = mean->skew = 0;
     mean->ground_variance = mean->light_variance = mean->bias_variance = 0;
+    UNROLL_FOUR_TIMES
     for (int k = -reach; k <= reach; k++) {
-        const size_t other =
-            nearest_sighting(work, lines, mirrored(y + k, work->settings.lines), peak_position(own));
-        add_share(mean, work->alone + other, taps[k < 0 ? -k : k] * per_sum);
+        const Peak other = work->alone[nearest_sighting(
+            work, lines, mirrored_once(y + k, work->settings.lines), peak_position(own))];
+        add_share(mean, &other, taps[k < 0 ? -k : k] * per_sum);
     }
     mean->ground_variance *= job->noise_left;
     mean->light_variance *= job->noise_left;

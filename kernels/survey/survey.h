@@ -157,8 +157,11 @@ INLINE float stored_step(const Work *work, int frame, SurveyRoom *room) {
     TEAM_LOOP(i, count) {
         const Probe probe = probe_place(settings, i, count);
         int bits = 0;
-        for (int x = probe.x; x < lesser_int(probe.x + PROBE_LENGTH, settings->length); x++)
-            bits |= (int)stored_at(&work->source, frame, x, probe.y);
+        const void *row = image_row(&work->source.stored, (size_t)frame, probe.y);
+        UNROLL_ON_GPU
+        for (int k = 0; k < PROBE_LENGTH; k++)
+            bits |= (int)stored_level(row, SAMPLE_U16, work->source.stored.channels,
+                                      lesser_int(probe.x + k, settings->length - 1));
         room->fine[i] = bits == first || !bits ? -INFINITY : -(float)(bits & -bits);
     }
     const float step = -team_ranked(room->fine, count, 0, &room->result);

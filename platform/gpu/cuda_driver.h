@@ -54,6 +54,7 @@ enum {
 enum { CU_MODULE_LAZY_LOADING = 2 };
 enum { CU_MEMORY_HOST = 1, CU_MEMORY_DEVICE = 2 };
 enum { CU_REGISTER_PORTABLE = 1, CU_REGISTER_MAPPED = 2 };
+enum { CU_LAUNCH_PRIORITY = 8 };
 enum { CU_STREAM_NON_BLOCKING = 1 };
 enum { CU_EVENT_BLOCKING_SYNC = 1, CU_EVENT_DISABLE_TIMING = 2 };
 
@@ -71,6 +72,19 @@ typedef struct {
     CuCopySide from, to;
     size_t row_bytes, rows;
 } CuCopy2D;
+
+// These have the layouts of CUlaunchAttribute and CUlaunchConfig.
+typedef struct {
+    int id, padding;
+    int value, rest_of_value[15];
+} CuLaunchAttribute;
+
+typedef struct {
+    unsigned grid[3], block[3], shared_bytes;
+    CuStream stream;
+    CuLaunchAttribute *attributes;
+    unsigned attribute_count;
+} CuLaunch;
 
 // X(name, versioned symbol, parameters). The versions are the oldest that do the job, for old drivers.
 // clang-format off
@@ -97,9 +111,8 @@ typedef struct {
     X(cuModuleGetFunction, "cuModuleGetFunction", (CuFunction *function, CuModule module, const char *name)) \
     X(cuFuncGetAttribute, "cuFuncGetAttribute", (int *value, int attribute, CuFunction function)) \
     X(cuFuncSetAttribute, "cuFuncSetAttribute", (CuFunction function, int attribute, int value)) \
-    X(cuLaunchKernel, "cuLaunchKernel", (CuFunction function, unsigned grid_x, unsigned grid_y, \
-        unsigned grid_z, unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes, \
-        CuStream stream, void **parameters, void **extra)) \
+    X(cuLaunchKernelEx, "cuLaunchKernelEx", (const CuLaunch *launch, CuFunction function, void **parameters, \
+        void **extra)) \
     X(cuMemGetInfo, "cuMemGetInfo_v2", (size_t *available, size_t *total)) \
     X(cuMemAlloc, "cuMemAlloc_v2", (CuPointer *pointer, size_t bytes)) \
     X(cuMemFree, "cuMemFree_v2", (CuPointer pointer)) \

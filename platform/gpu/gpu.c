@@ -257,9 +257,14 @@ bool gpu_loaded_kernel(Gpu *gpu, size_t index, LoadedKernel *kernel) {
 
 bool gpu_launch(CuFunction kernel, LaunchShape shape, const void *arguments, CuStream stream, Error *error) {
     void *parameters[] = {(void *)arguments};
-    return CUDA_CALL(error, cuLaunchKernel, kernel, shape.grid[0], shape.grid[1], shape.grid[2],
-                     shape.block[0], shape.block[1], shape.block[2], shape.shared_bytes, stream, parameters,
-                     NULL);
+    _Alignas(8) CuLaunchAttribute priority = {.id = CU_LAUNCH_PRIORITY, .value = -shape.precedence};
+    const CuLaunch launch = {{shape.grid[0], shape.grid[1], shape.grid[2]},
+                             {shape.block[0], shape.block[1], shape.block[2]},
+                             shape.shared_bytes,
+                             stream,
+                             &priority,
+                             shape.precedence != 0};
+    return CUDA_CALL(error, cuLaunchKernelEx, &launch, kernel, parameters, NULL);
 }
 
 bool gpu_create_wait_event(SyncMode mode, CuEvent *event, Error *error) {

@@ -32,6 +32,7 @@ typedef struct {
 typedef struct {
     unsigned grid[3], block[3];
     unsigned shared_bytes;
+    int precedence; // its blocks start before waiting ones that have less
 } LaunchShape;
 
 // An ordinal of -1 takes the calling thread's current context if it has one, and else device 0.

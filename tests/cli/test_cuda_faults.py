@@ -129,7 +129,7 @@ def test_non_local_means_in_pieces_gives_the_same_bits(program, patch):
     words = *words, "--backend=cuda", "-o", "gpu.tif"
     program.run(*words, env=driver(machine="gtx1080ti"))
     assert program.read_bytes("gpu.tif") == program.read_bytes("cpu.tif")
-    reset = driver(machine="gtx1080ti", fail_function="cuLaunchKernel", fail_call=6, fail_result=702)
+    reset = driver(machine="gtx1080ti", fail_function="cuLaunchKernelEx", fail_call=6, fail_result=702)
     assert (
         "reset the GPU" in program.run(*words, status=1, env=reset).stderr
     )  # in one piece, it has 2 launches
@@ -150,7 +150,7 @@ def test_pascal_needs_the_cufft_of_cuda_12(program, expected, name, version):
 
 def test_an_error_in_mid_run_keeps_what_is_done_and_says_how_to_go_on(program, expected):
     (program.folder / "out.csv").write_text("earlier")
-    fault = {"fail_function": "cuLaunchKernel", "fail_call": FRAMES + 4, "fail_result": LAUNCH_FAILED}
+    fault = {"fail_function": "cuLaunchKernelEx", "fail_call": FRAMES + 4, "fail_result": LAUNCH_FAILED}
     done = on_cuda(program, "-o", "out.csv", "--batch=1", "--threads=1", "--streams=1", status=1, **fault)
     assert "CUDA_ERROR_LAUNCH_FAILED" in done.stderr
     assert program.read_bytes("out.csv") == b"earlier"

@@ -47,7 +47,7 @@ def test_a_gpu_joins_a_pipe_in_mid_run(program):
     frames = program.line_stack(8, HEIGHT, WIDTH)[0].tobytes()
     words = ["-", f"--raw={WIDTH}x{HEIGHT}", "--batch=1", "-o", "out.npy"]
     # The driver says when the first kernel is launched, by failing it.
-    env = driver(fail_function="cuLaunchKernel")
+    env = driver(fail_function="cuLaunchKernelEx")
     sent = 0
     auto = [*words, "--backend=auto", "--gpu-threshold=1e-9"]
     with (program.folder / "log").open("wb") as log, program.start(*auto, env=env, stderr=log) as process:
@@ -107,7 +107,7 @@ def test_the_other_gpus_go_on_but_cuda_never_falls_back(program, expected):
     settings = {
         "devices": 2,
         "fail_device": 0,
-        "fail_function": "cuLaunchKernel",
+        "fail_function": "cuLaunchKernelEx",
         "fail_result": LAUNCH_FAILED,
     }
     done, frames = run_shared(program, "in.tif", *AT_ONCE, "--device=all", **settings)

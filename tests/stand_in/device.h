@@ -134,6 +134,10 @@ template <typename T> INLINE T load_constant(const T *address) {
     return *address;
 }
 
+template <typename T> INLINE T load_once(const T *address) {
+    return load_constant(address);
+}
+
 INLINE void store_four(float *to, float x, float y, float z, float w) {
     *(float4 *)to = make_float4(x, y, z, w);
 }

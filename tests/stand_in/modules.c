@@ -80,24 +80,23 @@ static bool fits(Index3 size, Index3 most) {
     return size.x - 1 < most.x && size.y - 1 < most.y && size.z - 1 < most.z;
 }
 
-CuResult cuLaunchKernel(CuFunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
-                        unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
-                        CuStream stream, void **parameters, void **extra) {
+CuResult cuLaunchKernelEx(const CuLaunch *asked, CuFunction function, void **parameters, void **extra) {
     ENTER(IN_CONTEXT);
     REQUIRE(function && parameters && !extra, "a launch needs a kernel and its one parameter");
-    const Index3 grid = {grid_x, grid_y, grid_z};
-    const Index3 block = {block_x, block_y, block_z};
+    const Index3 grid = {asked->grid[0], asked->grid[1], asked->grid[2]};
+    const Index3 block = {asked->block[0], asked->block[1], asked->block[2]};
+    const unsigned shared_bytes = asked->shared_bytes;
     REQUIRE(fits(grid, (Index3){INT32_MAX, 65535, 65535}), "%s cannot have a grid of %u x %u x %u",
-            function->name, grid_x, grid_y, grid_z);
-    const unsigned threads = block_x * block_y * block_z;
+            function->name, grid.x, grid.y, grid.z);
+    const unsigned threads = block.x * block.y * block.z;
     REQUIRE(fits(block, (Index3){MAX_BLOCK_THREADS, MAX_BLOCK_THREADS, 64}) &&
                 threads <= function->max_threads && threads <= MAX_BLOCK_THREADS,
-            "%s cannot have a block of %u x %u x %u", function->name, block_x, block_y, block_z);
+            "%s cannot have a block of %u x %u x %u", function->name, block.x, block.y, block.z);
     REQUIRE(shared_bytes <= function->max_shared_bytes, "%s cannot have %u bytes of shared memory",
             function->name, shared_bytes);
     Launch *launch = zeroed(sizeof *launch + function->argument_bytes);
     *launch = (Launch){function, grid, block, shared_bytes};
     memcpy(launch->arguments, parameters[0], function->argument_bytes);
-    stream_add(stream, grid_run, launch);
+    stream_add(asked->stream, grid_run, launch);
     return CU_SUCCESS;
 }

@@ -62,7 +62,7 @@ static void compute(Gpu *gpu, Mistake mistake, int *host, CuPointer device) {
     if (mistake != MISTAKE_missing_event_wait)
         MUST(cuStreamWaitEvent, work, uploaded, 0);
     const unsigned threads = CHECK_THREADS + (mistake == MISTAKE_large_block);
-    const LaunchShape shape = {{CHECK_BLOCKS, 1, 1}, {threads, 1, 1}, CHECK_THREADS * sizeof(int)};
+    const LaunchShape shape = {{CHECK_BLOCKS, 1, 1}, {threads, 1, 1}, CHECK_THREADS * sizeof(int), 0};
     must(gpu_launch(kernel, shape, &(CheckArguments){device, mistake}, work, &error));
     MUST(cuMemcpyDtoHAsync, host, device, BYTES, work);
     MUST(cuStreamSynchronize, work);

@@ -68,13 +68,26 @@ static void convert_stored(const Samples *source, const GraySettings *settings, 
 
 enum { MOSAIC_PIECE = 1024 };
 
+INLINE void mix_mosaic(const float *rows, MosaicWeights even, MosaicWeights odd, bool is_whole, int count,
+                       float *RESTRICT gray) {
+    for (int x = 0; x < count; x++) {
+        float around[9];
+        UNROLL
+        for (int i = 0; i < 9; i++)
+            around[i] = rows[i / 3 * (MOSAIC_PIECE + 2) + x + i % 3];
+        const MosaicWeights weights = {x & 1 ? odd.own : even.own, x & 1 ? odd.beside : even.beside,
+                                       x & 1 ? odd.above : even.above, x & 1 ? odd.diagonal : even.diagonal};
+        gray[x] = is_whole ? demosaiced_whole(weights, around) : demosaiced(weights, around);
+    }
+}
+
 static void demosaic_piece(const Samples *source, const GraySettings *settings, int frame, int y, Range piece,
                            float *RESTRICT gray) {
     const int length = source->stored.width, count = range_count(piece);
     const Range wider = range_overlap((Range){piece.first - 1, piece.end + 1}, (Range){0, length});
-    float rows[3][MOSAIC_PIECE + 2];
+    float rows[3 * (MOSAIC_PIECE + 2)];
     for (int i = 0; i < 3; i++) {
-        float *row = rows[i] + 1;
+        float *row = rows + i * (MOSAIC_PIECE + 2) + 1;
         convert_stored(source, settings, frame, mosaic_index(y + i - 1, source->stored.height), wider,
                        row + wider.first - piece.first);
         // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): a piece is never empty
@@ -83,14 +96,10 @@ static void demosaic_piece(const Samples *source, const GraySettings *settings, 
     }
     const MosaicWeights even = mosaic_weights(settings, piece.first, y),
                         odd = mosaic_weights(settings, piece.first + 1, y);
-    for (int x = 0; x < count; x++) {
-        const float around[9] = {rows[0][x], rows[0][x + 1], rows[0][x + 2],
-                                 rows[1][x], rows[1][x + 1], rows[1][x + 2],
-                                 rows[2][x], rows[2][x + 1], rows[2][x + 2]};
-        const MosaicWeights weights = {x & 1 ? odd.own : even.own, x & 1 ? odd.beside : even.beside,
-                                       x & 1 ? odd.above : even.above, x & 1 ? odd.diagonal : even.diagonal};
-        gray[x] = demosaiced(weights, around);
-    }
+    if (source->stored.type != SAMPLE_F32 && is_uncorrected(source))
+        mix_mosaic(rows, even, odd, true, count, gray);
+    else
+        mix_mosaic(rows, even, odd, false, count, gray);
 }
 
 void SIMD_NAME(convert_span)(const Samples *source, Signal signal, int frame, int y, Range span, float *to) {

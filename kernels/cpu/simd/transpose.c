@@ -39,6 +39,8 @@ static void transpose(const void *from, size_t from_pitch, int width, int height
         transpose_pixels(from, from_pitch, width, height, 1, to, to_pitch);
     else if (pixel_bytes == 2)
         transpose_pixels(from, from_pitch, width, height, 2, to, to_pitch);
+    else if (pixel_bytes == 3)
+        transpose_pixels(from, from_pitch, width, height, 3, to, to_pitch);
     else if (pixel_bytes == 4)
         transpose_pixels(from, from_pitch, width, height, 4, to, to_pitch);
     else

@@ -34,7 +34,7 @@ void pass_launch_shaped(CudaPass *pass, const GpuImage *image, const char *kerne
 
 void pass_launch(CudaPass *pass, const GpuImage *image, const char *kernel, size_t blocks, unsigned threads,
                  const void *arguments) {
-    pass_launch_shaped(pass, image, kernel, (LaunchShape){{(unsigned)blocks, 1, 1}, {threads, 1, 1}, 0},
+    pass_launch_shaped(pass, image, kernel, (LaunchShape){{(unsigned)blocks, 1, 1}, {threads, 1, 1}, 0, 0},
                        arguments);
 }
 

@@ -8,8 +8,13 @@ extern const GpuImage gpu_image_find, gpu_image_frame_steps, gpu_image_fit, gpu_
 // What does not fit into shared memory takes at most this share of the GPU's memory for each stream, and room
 // for so many warps on each multiprocessor.
 enum { SCRATCH_DIVISOR = 128, SCRATCH_WARPS = 16 };
-// Every GPU gives a block this much dynamic shared memory.
-enum { MOST_SHARED_BYTES = 48 << 10 };
+// A later step goes before the next batch's search. Else its few blocks would wait for all of those, and then
+// have the GPU to themselves.
+enum { OF_SEARCH, OF_LINES, OF_FRAMES };
+// The driver keeps so much of a multiprocessor's shared memory for each block.
+enum { RESERVED_SHARED_BYTES = 1 << 10 };
+// The search has registers for no more.
+enum { MOST_RESIDENT_WARPS = 20 };
 enum { WARP_THREADS = 32, SMALL_FRAME_LINES = 1024 };
 
 Samples pass_source(CudaPass *pass) {
@@ -40,18 +45,43 @@ typedef struct {
     const char *name, *name_for_scratch;
     size_t most_warps; // in a block
     size_t floats;     // for each warp
+    int precedence;
 } WarpKernel;
+
+// The warps of a block start together, and so share their reads of a long kernel's code. This gives the most
+// that waste no shared memory, or 0 if not even one has room.
+static size_t block_warps(const GpuFacts *facts, size_t bytes, size_t most) {
+    const size_t room = (size_t)facts->shared_bytes_per_block + RESERVED_SHARED_BYTES;
+    size_t best = 0, most_resident = 0;
+    for (size_t warps = 1; warps <= most; warps++) {
+        const size_t resident =
+            lesser_size(room / (warps * bytes + RESERVED_SHARED_BYTES) * warps, MOST_RESIDENT_WARPS);
+        if (resident > 0 && 10 * resident >= 9 * most_resident)
+            best = warps;
+        most_resident = resident > most_resident ? resident : most_resident;
+    }
+    return best;
+}
+
+static void launch_blocks(CudaPass *pass, const char *name, size_t blocks, unsigned threads,
+                          const StepArguments *arguments) {
+    const LaunchShape shape = {{(unsigned)blocks, 1, 1}, {threads, 1, 1}, 0, OF_FRAMES};
+    pass_launch_shaped(pass, &gpu_image_frame_steps, name, shape, arguments);
+}
 
 static void launch_warps(CudaPass *pass, WarpKernel kernel, StepArguments *arguments, size_t tasks) {
     const GpuFacts *facts = gpu_facts(pass->backend->gpu);
-    const size_t bytes = kernel.floats * sizeof(float),
-                 warps = lesser_size(MOST_SHARED_BYTES / bytes, kernel.most_warps);
+    const size_t bytes = kernel.floats * sizeof(float);
+    // A lone frame's few warps are spread over all multiprocessors.
+    const size_t warps = block_warps(
+        facts, bytes, lesser_size(kernel.most_warps, divide_up(tasks, (size_t)facts->multiprocessors)));
     arguments->tasks = (int)tasks;
     arguments->warp_floats = (int)kernel.floats;
     if (warps > 0) {
         const LaunchShape shape = {{(unsigned)divide_up(tasks, warps), 1, 1},
                                    {(unsigned)warps * WARP_THREADS, 1, 1},
-                                   (unsigned)(warps * bytes)};
+                                   (unsigned)(warps * bytes),
+                                   kernel.precedence};
         pass_launch_shaped(pass, kernel.image, kernel.name, shape, arguments);
         return;
     }
@@ -70,8 +100,9 @@ static bool has_whole_grays(const Batch *batch) {
 static int last_round(const FitSettings *settings) {
     int level = settings->search.last_level;
     for (size_t runs = 0; level > settings->search.first_level; level--) {
-        runs += divide_up((size_t)level_cells(settings->length, level), RUN_CELLS);
-        if (runs > WARP_THREADS)
+        const size_t own = divide_up((size_t)level_cells(settings->length, level), RUN_CELLS);
+        runs += own;
+        if (2 * own > WARP_THREADS || runs > WARP_THREADS)
             break;
     }
     return lesser_int(level + 1, settings->search.last_level);
@@ -81,9 +112,12 @@ static void launch_search(CudaPass *pass, StepArguments *arguments) {
     const FitSettings *settings = &arguments->work.settings;
     const int each =
         arguments->step == STEP_VOTE ? SIGNAL_COUNT * voting_rows(settings) : settings->search.bands;
-    const WarpKernel kernel = {&gpu_image_find, has_whole_grays(pass->batch) ? "find_in_whole_grays" : "find",
-                               "find_in_long_rows", MOST_FIND_WARPS,
-                               (size_t)search_floats(&settings->search)};
+    const WarpKernel kernel = {&gpu_image_find,
+                               has_whole_grays(pass->batch) ? "find_in_whole_grays" : "find",
+                               "find_in_long_rows",
+                               lesser_size((size_t)2, has_whole_grays(pass->batch) ? 10 : 8),
+                               (size_t)search_floats(&settings->search),
+                               OF_SEARCH};
     arguments->last_round = last_round(settings);
     launch_warps(pass, kernel, arguments, pass->batch->frames.count * (size_t)each);
 }
@@ -99,7 +133,11 @@ static void launch_fit(CudaPass *pass, StepArguments *arguments) {
     const WarpKernel kernel = {column     ? &gpu_image_columns
                                : is_plain ? &gpu_image_fit
                                           : &gpu_image_fit_any,
-                               name, name, FIT_WARPS, (size_t)warp_cell_floats(settings)};
+                               name,
+                               name,
+                               is_plain && !column ? (size_t)5 : (size_t)4,
+                               (size_t)warp_cell_floats(settings),
+                               OF_LINES};
     launch_warps(pass, kernel, arguments,
                  pass->batch->frames.count * divide_up((size_t)settings->lines, WARP_THREADS) *
                      (size_t)step_slots(settings, arguments->step));
@@ -126,20 +164,23 @@ static bool queue_step(void *context, const Work *work, Step step, Stage stage, 
         pass_stage(pass, stage);
     queueing->stage = stage;
     // A small frame would leave most of a block idle, and keep other frames from its multiprocessor.
-    const bool is_small =
-        work->settings.lines <= SMALL_FRAME_LINES && of_frames[step].threads == FRAME_THREADS;
+    unsigned threads = of_frames[step].threads;
+    if (threads == FRAME_THREADS)
+        threads = pass->batch->is_urgent                      ? URGENT_FRAME_THREADS
+                  : work->settings.lines <= SMALL_FRAME_LINES ? FRAME_THREADS / 2
+                                                              : FRAME_THREADS;
     if (step == STEP_CHOOSE && work->settings.has_traces)
-        pass_launch(pass, &gpu_image_frame_steps, "choose_traces", pass->batch->frames.count,
-                    work->settings.peaks <= 2 * WARP_THREADS ? 2 * WARP_THREADS : FRAME_THREADS, &arguments);
+        launch_blocks(pass, "choose_traces", pass->batch->frames.count,
+                      work->settings.peaks <= 2 * WARP_THREADS ? 2 * WARP_THREADS : FRAME_THREADS,
+                      &arguments);
     else if (step == STEP_EXTRACT)
-        pass_launch(pass, &gpu_image_frame_steps, "extract",
-                    pass->batch->frames.count * (size_t)work->settings.peaks, FRAME_THREADS, &arguments);
+        launch_blocks(pass, "extract", pass->batch->frames.count * (size_t)work->settings.peaks,
+                      FRAME_THREADS, &arguments);
     else if (of_frames[step].name)
-        pass_launch(pass, &gpu_image_frame_steps, of_frames[step].name, pass->batch->frames.count,
-                    is_small ? FRAME_THREADS / 2 : of_frames[step].threads, &arguments);
+        launch_blocks(pass, of_frames[step].name, pass->batch->frames.count, threads, &arguments);
     else if (step == STEP_JUDGE)
-        pass_launch(pass, &gpu_image_frame_steps, "EvaluateError",
-                    divide_up(batch_lines(pass->batch), FRAME_THREADS), FRAME_THREADS, &arguments);
+        launch_blocks(pass, "EvaluateError", divide_up(batch_lines(pass->batch), FRAME_THREADS),
+                      FRAME_THREADS, &arguments);
     else if (step == STEP_FIND || step == STEP_VOTE)
         launch_search(pass, &arguments);
     else

@@ -102,7 +102,8 @@ ANYWHERE int search_shelves(const SearchSettings *search) {
 
 // Gives the room for the ridges that a band keeps, for their shelves, and for the picks.
 ANYWHERE int ridge_words(const SearchSettings *search) {
-    return 2 * search->groups + 4 * search_shelves(search) + 3 * ((search->candidates + 3) / 4 * 4);
+    const int words = 2 * search->groups + 4 * search_shelves(search) + 3 * search->candidates;
+    return (words + RUN_CELLS - 1) / RUN_CELLS * RUN_CELLS;
 }
 
 // Gives the floats that the search of one band takes: a pyramid for each signal, and its ridges.

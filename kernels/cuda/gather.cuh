@@ -21,8 +21,23 @@ INLINE void gather_some(const Reader &read, const Samples &source, const CellSpa
         starts[i] = x;
         sums[i] = counts[i] = 0;
     }
+    // The cache is too small to keep a wide cell's samples from one round to the next, so a round takes
+    // several.
+    constexpr int AT_ONCE = 4;
+    const int early =
+        Reader::IS_WHOLE && span.reach == 0 && width <= source.stored.width ? width / AT_ONCE * AT_ONCE : 0;
     DO_NOT_UNROLL
-    for (int offset = 0; offset < width; offset++) {
+    for (int offset = 0; offset < early; offset += AT_ONCE) {
+        UNROLL
+        for (int i = 0; i < CHAINS; i++) {
+            const int x = is_inside[i] && first + i * SQUAD_SIZE < end ? starts[i] + offset : 0;
+            UNROLL
+            for (int k = 0; k < AT_ONCE; k++)
+                sums[i] += read(x + k, span.y) * source.along_taps[0];
+        }
+    }
+    DO_NOT_UNROLL
+    for (int offset = early; offset < width; offset++) {
         float own[CHAINS], blurred[CHAINS];
         const auto sample = [&](int i, int y) {
             return is_inside[i] && first + i * SQUAD_SIZE < end ? read(starts[i] + offset, y) : 0.0F;

@@ -7,7 +7,7 @@
 
 // Samples that need no conversion.
 template <SampleType TYPE> struct ReadyReader {
-    static constexpr bool MAY_HAVE_GAPS = TYPE == SAMPLE_F32, IS_LIGHT = true;
+    static constexpr bool MAY_HAVE_GAPS = TYPE == SAMPLE_F32, IS_LIGHT = true, IS_WHOLE = TYPE != SAMPLE_F32;
     const Image &image;
     int frame;
 
@@ -20,7 +20,7 @@ template <SampleType TYPE> struct ReadyReader {
 
 // Gray frames of 16 bits with --dark, --flat or --mask, and no other correction.
 struct DarkFlatReader {
-    static constexpr bool MAY_HAVE_GAPS = true, IS_LIGHT = true;
+    static constexpr bool MAY_HAVE_GAPS = true, IS_LIGHT = true, IS_WHOLE = false;
     const Image &image;
     const float *dark, *gain;
     int frame;
@@ -37,7 +37,7 @@ struct DarkFlatReader {
 
 // Colours of 8 bits that no option corrects.
 struct ColourReader {
-    static constexpr bool MAY_HAVE_GAPS = false, IS_LIGHT = true;
+    static constexpr bool MAY_HAVE_GAPS = false, IS_LIGHT = true, IS_WHOLE = false;
     const Image &image;
     GraySettings mixing;
     int frame;
@@ -53,7 +53,7 @@ struct ColourReader {
 
 // A mosaic of 16 bits that no option corrects.
 struct MosaicReader {
-    static constexpr bool MAY_HAVE_GAPS = false, IS_LIGHT = false;
+    static constexpr bool MAY_HAVE_GAPS = false, IS_LIGHT = false, IS_WHOLE = false;
     const Image &image;
     GraySettings mixing;
     int frame;
@@ -73,7 +73,7 @@ struct MosaicReader {
 };
 
 struct AnyReader {
-    static constexpr bool MAY_HAVE_GAPS = true, IS_LIGHT = false;
+    static constexpr bool MAY_HAVE_GAPS = true, IS_LIGHT = false, IS_WHOLE = false;
     const Samples &source;
     GraySettings mixing;
     int frame;

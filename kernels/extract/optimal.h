@@ -106,37 +106,40 @@ INLINE float ground_variance(Trace trace) {
     return greater(trace.work->laws[trace.frame].ground * squared(noise->deviation * noise->sharing), 1e-30F);
 }
 
-// Adds up one bin of the profile over the trusted rows, each by its height. A sample far from its row's fit
-// has a cosmic ray, or another sky than the rows that it borrowed from.
-INLINE void sum_profile_bin(Trace trace, int bin, ProfileRoom *room) {
+// Adds a trusted row to the profile, by its height. A sample far from its row's fit has a cosmic ray, or
+// another sky than the rows that it borrowed from. Each bin belongs to one thread of the team.
+INLINE void add_to_profile(Trace trace, int y, ProfileRoom *room) {
     const Work *work = trace.work;
     const FrameLaw *law = &work->laws[trace.frame];
-    const int lines = work->settings.lines, count = lesser_int(lines, PROFILE_ROWS);
-    const float z = (float)(bin - PROFILE_HALF) / PROFILE_STEPS, of_ground = ground_variance(trace);
-    float light = 0, weight = 0;
-    for (int i = 0; i < count; i++) {
-        const int y = (int)((int64_t)i * lines / count);
-        const Record *record = trace_record(trace, y);
-        const PeakExtras *place = peak_extras(work, trace.frame, trace.number, y);
-        if (!row_is_trusted(record->status) ||
-            excess_residual(law, alone_peak(work, trace.frame, trace.number, y)) > 0)
-            continue;
-        const float middle = fused(z, place->trace_sigma, place->trace_position),
-                    step = place->trace_sigma / PROFILE_STEPS;
-        const float height = record->amplitude * record->sigma / place->trace_sigma;
+    const Record record = *trace_record(trace, y);
+    const PeakExtras place = *peak_extras(work, trace.frame, trace.number, y);
+    if (!row_is_trusted(record.status) ||
+        excess_residual(law, alone_peak(work, trace.frame, trace.number, y)) > 0)
+        return;
+    const float step = place.trace_sigma / PROFILE_STEPS,
+                height = record.amplitude * record.sigma / place.trace_sigma;
+    const float of_ground = ground_variance(trace), gain = photon_gain(law);
+    // A thread that has the next bin too mostly meets the same sample there.
+    int known = INT32_MIN;
+    float above = 0;
+    bool is_near = false;
+    TEAM_LOOP(bin, PROFILE_BINS) {
+        const float middle =
+            fused((float)(bin - PROFILE_HALF) / PROFILE_STEPS, place.trace_sigma, place.trace_position);
         for (int x = nearest_int(middle - step + 0.5F); (float)x < middle + step; x++) {
-            const float above = own_sample(trace, x, y).value - record->offset,
-                        fitted = bell_at(record, (float)x - place->trace_position);
-            const float allowed = fused(OUTLIER_DEVIATIONS, sqrtf(fused(photon_gain(law), fitted, of_ground)),
-                                        OUTLIER_SHARE * height);
-            const float share =
-                fabsf(above - fitted) < allowed ? greater(1 - fabsf((float)x - middle) / step, 0) : 0;
-            light += share > 0 ? share * above : 0;
-            weight = fused(share, height, weight);
+            if (x != known) {
+                const float fitted = bell_at(&record, (float)x - place.trace_position);
+                above = own_sample(trace, x, y).value - record.offset;
+                is_near =
+                    fabsf(above - fitted) <
+                    fused(OUTLIER_DEVIATIONS, sqrtf(fused(gain, fitted, of_ground)), OUTLIER_SHARE * height);
+                known = x;
+            }
+            const float share = is_near ? greater(1 - fabsf((float)x - middle) / step, 0) : 0;
+            room->light[bin] += share > 0 ? share * above : 0;
+            room->weight[bin] = fused(share, height, room->weight[bin]);
         }
     }
-    room->light[bin] = light;
-    room->weight[bin] = weight;
 }
 
 // Gives the profile's mean over the bins at these distances on one side, or NaN.
@@ -285,7 +288,10 @@ INLINE void extract_trace(const Work *work, int frame, int number, ProfileRoom *
     const Trace trace = {work, frame, number};
     TEAM_LOOP(y, work->settings.lines) place_trace(trace, y);
     team_sync();
-    TEAM_LOOP(bin, PROFILE_BINS) sum_profile_bin(trace, bin, room);
+    const int lines = work->settings.lines, count = lesser_int(lines, PROFILE_ROWS);
+    TEAM_LOOP(bin, PROFILE_BINS) room->light[bin] = room->weight[bin] = 0;
+    for (int i = 0; i < count; i++)
+        add_to_profile(trace, (int)((int64_t)i * lines / count), room);
     team_sync();
     if (team_first() == 0)
         bound_profile(room);

@@ -106,3 +106,8 @@ INLINE Wide wide_evens(Wide low, Wide high) {
     return _mm512_permutex2var_ps(
         low, _mm512_set_epi32(30, 28, 26, 24, 22, 20, 18, 16, 14, 12, 10, 8, 6, 4, 2, 0), high);
 }
+
+INLINE Wide wide_pair_sums(Wide low, Wide high) {
+    return _mm512_add_ps(wide_evens(low, high),
+                         wide_evens(_mm512_movehdup_ps(low), _mm512_movehdup_ps(high)));
+}

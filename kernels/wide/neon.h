@@ -107,3 +107,7 @@ INLINE Wide wide_min(Wide a, Wide b) {
 INLINE Wide wide_evens(Wide low, Wide high) {
     return vuzp1q_f32(low, high);
 }
+
+INLINE Wide wide_pair_sums(Wide low, Wide high) {
+    return vpaddq_f32(low, high);
+}

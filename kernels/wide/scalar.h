@@ -106,3 +106,8 @@ INLINE Wide wide_evens(Wide low, Wide high) {
     (void)high;
     return low;
 }
+
+// Adds each two neighbours of the two.
+INLINE Wide wide_pair_sums(Wide low, Wide high) {
+    return low + high;
+}

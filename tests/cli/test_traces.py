@@ -53,6 +53,14 @@ def test_crowded_traces_are_measured(program, rng, pitch, sigma, share):
     assert np.abs(got["center"] - centers.ravel())[got["status"] == "ok"].max() < 0.15
 
 
+def test_hundreds_of_traces_each_keep_their_place(program, rng):
+    centers = 10.3 + 11 * np.arange(200) + rng.uniform(-1, 1, 200) + np.arange(8)[:, None] / 50
+    light = lines_at(centers, 2213, 1.5, rng.uniform(500, 9000, 200))
+    got = program.measure(expose(rng, light), "--traces=200", "--scene=spectrum")
+    assert (got["status"] == "ok").all()
+    assert np.abs(got["center"] - centers.ravel()).max() < 0.3
+
+
 @pytest.mark.cpu
 @pytest.mark.parametrize("count", [1, 5])
 def test_the_summary_counts_the_lines(program, rng, count):

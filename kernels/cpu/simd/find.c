@@ -56,10 +56,39 @@ INLINE Wide wide_cell_of_sample(Wide sample) {
 INLINE void pair_samples(const float *samples, int count, bool has_gaps, float *cells) {
     for (int i = 0; i < count; i += WIDE) {
         const float *at = samples + 2 * (size_t)i;
-        const Wide a = wide_evens(wide_load(at), wide_load(at + WIDE)),
-                   b = wide_evens(wide_load(at + 1), wide_load(at + WIDE + 1));
-        wide_store(cells + i, has_gaps ? wide_cell_pair(wide_cell_of_sample(a), wide_cell_of_sample(b), true)
-                                       : wide_add(a, b));
+        const Wide low = wide_load(at), high = wide_load(at + WIDE);
+        wide_store(cells + i, has_gaps ? wide_cell_pair(wide_cell_of_sample(wide_evens(low, high)),
+                                                        wide_cell_of_sample(wide_evens(
+                                                            wide_load(at + 1), wide_load(at + WIDE + 1))),
+                                                        true)
+                                       : wide_pair_sums(low, high));
+    }
+}
+
+static bool has_plain_colours(const Work *work) {
+    const Samples *source = &work->source;
+    return source->stored.type == SAMPLE_U8 && source->stored.channels == 3 && is_uncorrected(source) &&
+           !source->gray.data && work->settings.search.first_level == 1 &&
+           work->settings.search.band_lines == 1 && work->settings.length >= 2 * WIDE;
+}
+
+// Fills the first level's cells of such a row in both signals, from one read.
+static void sum_colours(const Work *work, Signal colour, int frame, int y, float *RESTRICT gray,
+                        float *RESTRICT excess) {
+    const GraySettings plain = work->source.mixing, mixing = signal_mixing(&work->source, colour);
+    const uint8_t *row = image_row(&work->source.stored, (size_t)frame, y);
+    const int length = work->settings.length;
+    FOR_EACH_VECTOR(i, length / 2) {
+        const Wide grays = wide_pair_sums(wide_mixed_colours(&plain, false, row, 2 * i),
+                                          wide_mixed_colours(&plain, false, row, 2 * i + WIDE));
+        const Wide colours = wide_pair_sums(wide_mixed_colours(&mixing, true, row, 2 * i),
+                                            wide_mixed_colours(&mixing, true, row, 2 * i + WIDE));
+        wide_store(gray + i, wide_add(grays, wide_set(0)));
+        wide_store(excess + i, wide_add(colours, wide_set(0)));
+    }
+    if (length % 2) {
+        gray[length / 2] = 2 * signal_at(&work->source, SIGNAL_GRAY, frame, length - 1, y);
+        excess[length / 2] = 2 * signal_at(&work->source, colour, frame, length - 1, y);
     }
 }
 
@@ -202,6 +231,11 @@ static Kept score_band(const Work *work, int frame, Signal colour, Search memory
                     : score_levels(work, frame, colour, false, false, memory, spare, later, least);
 }
 
+INLINE Search with_gaps(Search memory, bool has_gaps) {
+    memory.has_gaps = has_gaps;
+    return memory;
+}
+
 // Gives the band's best key. That of the band before tells which scores are likely to be of no use, so that
 // few need be kept. If the guess was too high, the band is scored again.
 static int search_band(const Work *work, int frame, int band, Signal colour, int earlier, int count,
@@ -216,14 +250,23 @@ static int search_band(const Work *work, int frame, int band, Signal colour, int
     const Range lines = {first, first + search->band_lines};
     const char *later = image_row(&work->source.stored, (size_t)frame,
                                   lesser_int(first + 2 * search->band_lines, settings->lines - 1));
-    memory.has_gaps = sum_band(work, SIGNAL_GRAY, frame, lines, spare, memory.gray + first_cell);
-    if (colour != SIGNAL_GRAY)
-        memory.has_gaps |= sum_band(work, colour, frame, lines, spare, memory.colour + first_cell);
+    if (colour != SIGNAL_GRAY && has_plain_colours(work)) {
+        sum_colours(work, colour, frame, first, memory.gray + first_cell, memory.colour + first_cell);
+        memory.has_gaps = false;
+    } else {
+        memory.has_gaps = sum_band(work, SIGNAL_GRAY, frame, lines, spare, memory.gray + first_cell);
+        if (colour != SIGNAL_GRAY)
+            memory.has_gaps |= sum_band(work, colour, frame, lines, spare, memory.colour + first_cell);
+    }
     const float guess = 0.5F * least_useful_score(search, earlier);
     Kept kept = score_band(work, frame, colour, memory, spare, later, guess);
     if (guess > least_useful_score(search, kept.best))
         kept = score_band(work, frame, colour, memory, spare, NULL, least_useful_score(search, kept.best));
-    pick_candidates(work, memory, colour, frame, band, kept, count, candidates);
+    // Most bands have no gaps, and their code then has no tests for any.
+    if (memory.has_gaps)
+        pick_candidates(work, with_gaps(memory, true), colour, frame, band, kept, count, candidates);
+    else
+        pick_candidates(work, with_gaps(memory, false), colour, frame, band, kept, count, candidates);
     return kept.best;
 }
 

@@ -86,12 +86,26 @@ INLINE void sum_cells(const float *RESTRICT samples, size_t width, int count, fl
     }
 }
 
-static void sum_wide_cells(const float *samples, int width, int count, float *cells) {
-    for (int k = 0; k < width; k++)
-        for (int i = 0; i < count; i++)
-            cells[i] = k ? cells[i] + samples[i * width + k] : samples[i * width];
-    for (int i = 0; i < count; i++)
-        cells[i] *= 1 / (float)width;
+// A cell's samples are added in their order, so several cells are summed side by side.
+static void sum_wide_cells(const float *samples, size_t width, int count, float *cells) {
+    enum { AT_ONCE = 4 };
+    for (int first = 0; first < count; first += AT_ONCE) {
+        const float *own[AT_ONCE];
+        float sums[AT_ONCE];
+        UNROLL
+        for (int i = 0; i < AT_ONCE; i++) {
+            own[i] = samples + (size_t)lesser_int(first + i, count - 1) * width;
+            sums[i] = own[i][0];
+        }
+        for (size_t k = 1; k < width; k++) {
+            UNROLL
+            for (int i = 0; i < AT_ONCE; i++)
+                sums[i] += own[i][k];
+        }
+        UNROLL
+        for (int i = 0; i < AT_ONCE; i++)
+            cells[first + i] = sums[i] * (1 / (float)width);
+    }
 }
 // NOLINTEND(clang-analyzer-core.*)
 
@@ -113,7 +127,7 @@ static void gather_job(const Samples *source, const Image *image, const CellSpan
         else if (width == 4)
             sum_cells(samples, 4, count, sums);
         else if (width <= PIECE)
-            sum_wide_cells(samples, width, count, sums);
+            sum_wide_cells(samples, (size_t)width, count, sums);
         for (int i = 0; i < count; i++)
             cells[(first + i) * CELL_PITCH] = width <= PIECE && is_number(sums[i])
                                                   ? sums[i]

@@ -1,29 +1,14 @@
 #include "kernels/cpu/kernels.h"
 #include "kernels/cpu/spans.h"
 
-// This is the vector version of mixed_colours for 8 bits, which compilers are slow to take apart.
-INLINE void mix_colours(const GraySettings *settings, const uint8_t *row, int length, float *RESTRICT gray) {
-    FOR_EACH_VECTOR(x, length) {
-        const uint8_t *at = row + 3 * (size_t)x;
-        const Wide red = wide_load_colour(at, 0), green = wide_load_colour(at, 1),
-                   blue = wide_load_colour(at, 2);
-        Wide value =
-            wide_fused(blue, wide_set(settings->mix[2]),
-                       wide_fused(green, wide_set(settings->mix[1]), wide_scaled(red, settings->mix[0])));
-        if (settings->is_excess) {
-            const Wide knee = wide_scaled(wide_lesser(wide_lesser(red, green), blue), -LEAST_LACK);
-            value = wide_greater(wide_fused(wide_set(LACK_WEIGHT), wide_sub(value, knee), knee), value);
-        }
-        wide_store(gray + x, wide_add(value, wide_set(0)));
-    }
-}
-
 // Each kind of row gets a loop without branches, which compilers vectorise.
 INLINE void convert(GraySettings settings, const void *row, const void *unlit, SampleType type, int channels,
                     int length, size_t pixel, float *RESTRICT gray) {
     const bool is_plain = !settings.dark && !unlit && !settings.has_invalid;
     if (is_plain && type == SAMPLE_U8 && channels == 3 && length >= WIDE) {
-        mix_colours(&settings, row, length, gray);
+        FOR_EACH_VECTOR(x, length)
+        wide_store(gray + x,
+                   wide_add(wide_mixed_colours(&settings, settings.is_excess, row, x), wide_set(0)));
     } else if (is_plain) {
         for (int x = 0; x < length; x++)
             gray[x] = corrected_sample(&settings, row, NULL, type, channels, x, 0);

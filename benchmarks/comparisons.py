@@ -32,8 +32,12 @@ def back_ends(frames: int, cores: int) -> Comparison:
 # Those that stay in GPU memory come first, since the large stack is written meanwhile.
 # fmt: off
 ROWS = {
+    "stripe": [
+        Comparison("A realistic stripe in GPU memory", "realistic stripe",
+                   ("reading GPU memory", "torch.compile on the stripe")),
+    ],
     "resident": [
-        Comparison("Frames in GPU memory", "resident", ("reading GPU memory", "CuPy", "torch.compile")),
+        Comparison("A clean line in GPU memory", "resident", ("reading GPU memory", "CuPy", "torch.compile")),
     ],
     "shapes": [Comparison(f"In GPU memory, {shape}", shape) for shape in SHAPES],
     "host": [Comparison("Frames in pinned host memory", "host", ("pinned upload",))],
@@ -68,5 +72,5 @@ ROWS = {
     ],
 }
 # fmt: on
-IN_GPU_MEMORY = {"resident", "shapes"}
+IN_GPU_MEMORY = {"stripe", "resident", "shapes"}
 ON_THE_STACK = {"file", "process", "csv", "core", "cores", "auto", "auto-peer", "machine"}

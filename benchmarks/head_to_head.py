@@ -3,7 +3,8 @@
 
 Checks that all find the same centres, prints the tables, and writes head_to_head.json and head_to_head.svg.
 The exit status is 1 if a measurement failed or centres differ.
-It needs numpy, tifffile and matplotlib, and for their own rows cupy, torch, scipy, scikit-image and opencv.
+It needs numpy, tifffile and matplotlib, and for their own rows cupy, torch, scipy, scikit-image, opencv
+and the package pipeline.
 """
 
 from __future__ import annotations

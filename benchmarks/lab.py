@@ -32,7 +32,7 @@ from workload import (
 )
 
 HERE = Path(__file__).resolve().parent
-TIME_LIMIT_S = 90  # of one process
+TIME_LIMIT_S = 150  # of one process
 LINK_ROUNDS = 5
 
 # The tolerance for the program's default window, which fits other samples than the peers do, and other noise.
@@ -97,6 +97,7 @@ class Lab:
             ("page-cache read", "page-cache read in pieces"): partial(
                 peer, "peers_cpu.page_cache", needs_stack=True
             ),
+            ("realistic stripe", "torch.compile on the stripe"): partial(peer, "realistic.resident"),
             ("CuPy",): partial(peer, "peers_cupy.resident"),
             ("torch.compile",): partial(peer, "peers_torch.resident"),
             ("tifffile + CuPy, plain",): partial(peer, "peers_cupy.from_file_plain", needs_stack=True),

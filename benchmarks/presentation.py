@@ -11,7 +11,12 @@ COLORS = {"pipeline": "#0072b2", "peer": "#e69f00", "ceiling": "#999999"}
 
 # Each group's own figure comes first.
 CHART = {
-    "Frames in GPU memory": ["resident", "reading GPU memory", "torch.compile", "CuPy"],
+    "A realistic stripe in GPU memory": [
+        "realistic stripe",
+        "reading GPU memory",
+        "torch.compile on the stripe",
+    ],
+    "A clean line in GPU memory": ["resident", "reading GPU memory", "torch.compile", "CuPy"],
     "Frames in pinned host memory": ["host", "pinned upload"],
     "TIFF to .npy on the GPU, start-up aside": ["to .npy", "page-cache read", "tifffile + CuPy, plain"],
     "TIFF to .npy on the GPU, whole process": ["to .npy, whole process", "tifffile + CuPy, pinned"],

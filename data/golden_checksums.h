@@ -11,7 +11,7 @@
 {"colour", 0xA0316AFD, COLOUR, ODD, {NULL}},
 {"colour of 8 bits", 0x6832C85B, COLOUR_BYTES, ALIGNED, {NULL}},
 {"colour of 8 bits, odd width", 0x30B1B87F, COLOUR_BYTES, ODD, {"laser", "green"}},
-{"crowded traces", 0xA74E3BD1, CROWDED, ODD, {"traces", "17", "columns", "optimal,optimal_err,flux_err"}},
+{"crowded traces", 0xD75652E2, CROWDED, ODD, {"traces", "17", "columns", "optimal,optimal_err,flux_err"}},
 {"red-green", 0x0ED1DCD5, COLOUR, ODD, {"channel", "red-green"}},
 {"blur 0", 0xC8F820FD, WORDS, ODD, {"blur", "0"}},
 {"blur 2", 0x21493AF5, WORDS, ALIGNED, {"blur", "2"}},

@@ -195,15 +195,18 @@ INLINE void survey_frame(const Work *work, int frame, SurveyRoom *room) {
     const bool in_colour = search->votes || search->colour != SIGNAL_GRAY, writes = team_first() == 0;
     Survey *survey = &work->surveys[frame];
     const float step = stored_step(work, frame, room), white = in_colour ? white_level(work, frame, room) : 1;
-    // Where lines are crowded, most stretches hold the noise of their light too. The noise law needs the
-    // ground's.
+    // Where lines are crowded, most stretches hold the noise of their light too, and their slant. The noise
+    // law needs the ground's noise, and a faint line between them has to stand out only from that.
     const bool may_be_crowded = work->settings.peaks > 1 && work->settings.length >= SHORTEST_PROBED;
     float between_lines = INFINITY;
     DO_NOT_UNROLL
     for (int kind = -may_be_crowded; kind <= in_colour; kind++) {
         const Signal signal = (Signal)(kind > 0 ? greater_int((int)search->colour, SIGNAL_RED) : SIGNAL_GRAY);
-        const Noise noise = signal_noise(work, signal, frame, step, kind < 0, room);
+        Noise noise = signal_noise(work, signal, frame, step, kind < 0, room);
         const float share = squared(between_lines / noise.deviation);
+        if (kind == 0 && share < CROWDED_NOISE_SHARE)
+            noise.detection =
+                lesser(greater(between_lines * noise.sharing, LEAST_NOISE_STEPS * step), noise.detection);
         between_lines = noise.deviation;
         if (writes && kind >= 0)
             survey->noise[kind] = survey->noise[1] = noise;

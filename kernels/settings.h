@@ -16,6 +16,8 @@ enum { VOTING_ROWS = 32 };
 enum { CHUNK_ROWS = 128, CHUNK_MARGIN = 48 };
 // The path has these, a skipped row, and no line.
 enum { PATH_CANDIDATES = 6 };
+// A warp of a GPU describes so many candidates at once.
+enum { FEW_CANDIDATES = 8 };
 enum { MOST_TRACES = 1024 };
 
 typedef struct {
@@ -97,7 +99,7 @@ ANYWHERE int level_cells(int length, int level) {
 enum { SHELF_RIDGES = 32, LEAST_SHELVED_RIDGES = 8 * SHELF_RIDGES };
 
 ANYWHERE int search_shelves(const SearchSettings *search) {
-    return search->least_share > 0 ? 0 : search->groups / SHELF_RIDGES + 1;
+    return search->candidates <= FEW_CANDIDATES ? 0 : search->groups / SHELF_RIDGES + 1;
 }
 
 // Gives the room for the ridges that a band keeps, for their shelves, and for the picks.

@@ -68,7 +68,11 @@ INLINE int quad_sum(int value) {
 // NOLINTBEGIN(bugprone-macro-parentheses): `i` is declared
 #define TEAM_LOOP(i, end) for (int i = team_first(); i < (end); i += TEAM_STEP)
 #define CREW_LOOP(i, end) for (int i = crew_first(); i < (end); i += CREW_STEP)
-#define SQUAD_LOOP(i) for (int i = squad_first(); i < SQUAD_SIZE; i += SQUAD_STEP)
+#ifdef __cplusplus
+#define SQUAD_LOOP(i) if (const int i = squad_first(); true)
+#else
+#define SQUAD_LOOP(i) DO_NOT_UNROLL for (int i = 0; i < SQUAD_SIZE; i++) // so that it becomes one vector
+#endif
 #define QUAD_LOOP(i, end) for (int i = quad_first(); i < (end); i += QUAD_STEP)
 // NOLINTEND(bugprone-macro-parentheses)
 

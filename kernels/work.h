@@ -46,7 +46,6 @@ typedef struct {
     float white;
     float casts[SIGNAL_COUNT]; // each colour's median excess
     Signal colour;
-    int32_t top; // the bits of the greatest stored sample, once the frame has been searched
 } Survey;
 
 typedef struct {
@@ -133,6 +132,9 @@ typedef struct {
     int frames;
     uint32_t first_frame;
     Survey *surveys;
+    // The bits of each frame's greatest stored sample, once it has been searched. They lie apart from the
+    // surveys, whose readers would otherwise wait for each change.
+    int32_t *tops;
     Candidate *votes, *candidates;
     Offers *offers;
     uint64_t *links; // for each band of each chunk, the state before each of its PATH_STATES
@@ -181,6 +183,10 @@ INLINE Candidate *band_candidates(const Work *work, int frame, int band) {
     const SearchSettings *search = &work->settings.search;
     return work->candidates +
            ((size_t)frame * (size_t)search->bands + (size_t)band) * (size_t)search->candidates;
+}
+
+INLINE float frame_top(const Work *work, int frame) {
+    return float_from_bits((uint32_t)work->tops[frame]);
 }
 
 INLINE Seed *trace_seeds(const Work *work, int frame, int band) {

@@ -93,7 +93,6 @@ INLINE void extend_paths(const PathSettings *path, const OwnOffers *offers, cons
     int from[PATH_STATES / SQUAD_STEP];
     const float without_line = before->total[STATE_NONE], dearest_start = path->is_trace ? 0 : END_COST,
                 refund = path->is_trace ? 0 : RESTART_REFUND;
-    DO_NOT_UNROLL
     SQUAD_LOOP(state) {
         const int own = state / SQUAD_STEP;
         const float away = fabsf(offers->position[own] - before->position[STATE_NONE]);
@@ -107,7 +106,6 @@ INLINE void extend_paths(const PathSettings *path, const OwnOffers *offers, cons
                     slope = before->slope[earlier];
         if (SQUAD_STEP == 1 && total < 0.5F * NO_PATH)
             continue;
-        DO_NOT_UNROLL
         SQUAD_LOOP(state) {
             const int own = state / SQUAD_STEP;
             const float move = offers->position[own] - position;
@@ -118,7 +116,6 @@ INLINE void extend_paths(const PathSettings *path, const OwnOffers *offers, cons
             best[own] = quick_max(arrival, best[own]);
         }
     }
-    DO_NOT_UNROLL
     SQUAD_LOOP(state) {
         const int own = state / SQUAD_STEP;
         const float total = (best[own] > 0.5F * NO_PATH ? best[own] : NO_PATH) + offers->gain[own];

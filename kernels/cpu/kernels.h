@@ -56,7 +56,7 @@ typedef struct {
     void (*normalize)(const float *denoised, int count, Scale scale, float *normalized);
     // The steps of the measurement. Those that take a frame as a whole have an entry here.
     void (*frame_steps[STEP_COUNT])(const Work *work, int frame, float *room);
-    // Returns the bits of the greatest stored sample, for Survey.top.
+    // Returns the bits of the greatest stored sample, for Work.tops.
     int32_t (*find)(const Work *work, int frame, Range bands, float *room);
     // `lines` begin at a multiple of MOST_WIDE.
     void (*fit)(const Work *work, Step step, int frame, Range lines, float *room);

@@ -11,7 +11,7 @@ enum {
     FRAME_THREADS = 256,
     URGENT_FRAME_THREADS = 512
 };
-enum { MOST_FIND_WARPS = 10, MOST_FIT_WARPS = 10, MOST_ANY_FIT_WARPS = 8, WARP_CELL_PITCH = 33 };
+enum { BLOCK_WARPS = 2, WARP_CELL_PITCH = 33 };
 
 typedef struct {
     Work work;

@@ -3,12 +3,12 @@
 #include "kernels/fit/flux.h"
 #include "kernels/fit/spread.h"
 
-KERNEL(flux, StepArguments, MOST_ANY_FIT_WARPS *WARP_SIZE, 1) {
+KERNEL(flux, StepArguments, BLOCK_WARPS *WARP_SIZE, 1) {
     for (int task = grid_warp(); task < args.tasks; task += grid_warps())
         sum_fluxes(&args.work, task_lines(args, task), any_cells(args));
 }
 
-KERNEL(spread, StepArguments, MOST_ANY_FIT_WARPS *WARP_SIZE, 1) {
+KERNEL(spread, StepArguments, BLOCK_WARPS *WARP_SIZE, 1) {
     for (int task = grid_warp(); task < args.tasks; task += grid_warps())
         find_spreads(&args.work, task_lines(args, task), any_cells(args));
 }

@@ -114,6 +114,10 @@ INLINE void prefetch_to_cache(const void *address) {
     asm volatile("prefetch.global.L1 [%0];" ::"l"(address));
 }
 
+INLINE void prefetch_to_outer_cache(const void *address) {
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+}
+
 // The GPU's wall clock, which runs on while a kernel is switched out.
 INLINE uint64_t timer_nanoseconds() {
     uint64_t now;

@@ -149,54 +149,54 @@ INLINE Kept score_levels(const StepArguments &args, const Survey &survey, Signal
     return kept;
 }
 
-// A warp's task is a band, or in STEP_VOTE a band in one signal. IS_WHOLE is the result of has_whole_grays.
-template <bool IS_WHOLE> INLINE void search_task(const StepArguments &args, int task, float *room) {
+// A warp's task is a band, or in STEP_VOTE a band in one signal. IS_PLAIN is the result of is_plain_search.
+template <bool IS_PLAIN> INLINE void search_task(const StepArguments &args, int task, float *room) {
     const Work &work = args.work;
     const FitSettings &settings = work.settings;
     const SearchSettings &search = settings.search;
-    const bool votes = !IS_WHOLE && args.step == STEP_VOTE;
+    const bool votes = !IS_PLAIN && args.step == STEP_VOTE;
     // The frames share --dark and --flat. If they take turns, each row of those is read from the cache.
-    const bool takes_turns = !IS_WHOLE && work.source.mixing.dark;
+    const bool takes_turns = !IS_PLAIN && work.source.mixing.dark;
     const int each = takes_turns ? work.frames : votes ? SIGNAL_COUNT * voting_rows(&settings) : search.bands;
     const int slow = (int)((unsigned)task / (unsigned)each), fast = task - slow * each;
     const int frame = takes_turns ? fast : slow, index = takes_turns ? slow : fast;
     const int number = votes ? voting_band(&settings, index / SIGNAL_COUNT) : index;
     const Band band = {frame, band_first_line(&settings, number), search.band_lines, settings.length,
                        search.first_level};
-    const Survey &survey = work.surveys[frame];
-    prefetch_to_cache(&survey);
-    const Signal colour = IS_WHOLE ? SIGNAL_GRAY : votes ? (Signal)(index % SIGNAL_COUNT) : survey.colour;
+    const Survey survey = work.surveys[frame];
+    const Signal colour = IS_PLAIN ? SIGNAL_GRAY : votes ? (Signal)(index % SIGNAL_COUNT) : survey.colour;
     Search memory = search_in(&search, room);
     float *gray = memory.gray + search.offsets[search.first_level];
     const Image &stored = work.source.stored;
-    const Seen seen = !IS_WHOLE ? sum_band(work.source, colour, band, gray, gray + search.pyramid_floats)
+    const Seen seen = !IS_PLAIN ? sum_band(work.source, colour, band, gray, gray + search.pyramid_floats)
                       : stored.type == SAMPLE_U16 ? sum_whole_band<SAMPLE_U16>(stored, band, gray)
                                                   : sum_whole_band<SAMPLE_U8>(stored, band, gray);
     const int top = crew_greatest((int)float_bits(seen.top + 0.0F));
     if (crew_first() == 0 && top > 0 && stored.type != SAMPLE_U8 && !votes)
-        atomic_max(&work.surveys[frame].top, top);
-    memory.has_gaps = !IS_WHOLE && work.source.has_gaps && warp_ballot(WHOLE_WARP, seen.has_gaps);
+        atomic_max(&work.tops[frame], top);
+    memory.has_gaps = !IS_PLAIN && work.source.has_gaps && warp_ballot(WHOLE_WARP, seen.has_gaps);
     const Kept kept = colour != SIGNAL_GRAY ? memory.has_gaps
                                                   ? score_levels<true, true>(args, survey, colour, memory)
                                                   : score_levels<true, false>(args, survey, colour, memory)
                       : memory.has_gaps ? score_levels<false, true>(args, survey, colour, memory)
                                             : score_levels<false, false>(args, survey, colour, memory);
-    pick_candidates(&work, memory, colour, frame, number, kept, votes ? 1 : search.candidates,
+    const int wanted = votes ? 1 : search.candidates;
+    pick_candidates(&work, memory, colour, frame, number, kept, wanted, IS_PLAIN || wanted <= FEW_CANDIDATES,
                     votes ? vote_of(&work, frame, index / SIGNAL_COUNT, colour)
                           : band_candidates(&work, frame, number));
 }
 
-template <bool IS_WHOLE> INLINE void search_in_shared_memory(const StepArguments &args) {
+template <bool IS_PLAIN> INLINE void search_in_shared_memory(const StepArguments &args) {
     float *room = (float *)dynamic_shared() + (int)(threadIdx.x / WARP_SIZE) * args.warp_floats;
     if (grid_warp() < args.tasks)
-        search_task<IS_WHOLE>(args, grid_warp(), room);
+        search_task<IS_PLAIN>(args, grid_warp(), room);
 }
 
-KERNEL(find_in_whole_grays, StepArguments, MOST_FIND_WARPS *WARP_SIZE, 2) {
+KERNEL(find_plain, StepArguments, BLOCK_WARPS *WARP_SIZE, 10) {
     search_in_shared_memory<true>(args);
 }
 
-KERNEL(find, StepArguments, 8 * WARP_SIZE, 2) {
+KERNEL(find, StepArguments, BLOCK_WARPS *WARP_SIZE, 8) {
     search_in_shared_memory<false>(args);
 }
 

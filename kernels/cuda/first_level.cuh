@@ -63,6 +63,19 @@ INLINE void sum_level_of(const Reader &read, const Band &band, int start, float 
         sum_cells<LEVEL, 1>(read, band, cell, cell < whole, cells, seen);
 }
 
+// The loops that take single samples have few of them in flight. So the band sets out from memory at once.
+INLINE void ask_for_band(const Image &image, const Band &band) {
+    constexpr int LINE_BYTES = 128;
+    const int bytes = band.length * image.channels << image.type;
+    DO_NOT_UNROLL
+    for (int y = band.first_line; y < band.first_line + band.lines; y++) {
+        const char *row = (const char *)image_row(&image, (size_t)band.frame, y);
+        DO_NOT_UNROLL
+        for (int byte = LINE_BYTES * crew_first(); byte < bytes; byte += LINE_BYTES * WARP_SIZE)
+            prefetch_to_outer_cache(row + byte);
+    }
+}
+
 template <typename Reader>
 INLINE void sum_samples(const Reader &read, const Band &band, int start, float *cells, Seen &seen) {
     if (band.level)
@@ -152,6 +165,8 @@ template <SampleType TYPE> INLINE Seen sum_whole_band(const Image &image, const 
                           : sum_vectors<TYPE, 0, true>(image, band, cells, seen);
     else if (has_aligned_rows(image, sizeof(uint4)) && band.level)
         done = sum_vectors<TYPE, 1, false>(image, band, cells, seen);
+    else
+        ask_for_band(image, band);
     if (done < band.length)
         sum_samples(ReadyReader<TYPE>{image, band.frame}, band, done, cells, seen);
     return seen;
@@ -256,6 +271,7 @@ INLINE Seen sum_band(const Samples &source, Signal colour, const Band &band, flo
     const bool is_plain = is_uncorrected(&source) && !source.gray.data && band.level == 1 && band.lines == 1;
     Seen seen = {0, false};
     int done = 0;
+    ask_for_band(stored, band);
     if (is_plain && source.mixing.is_mosaic && stored.type != SAMPLE_F32)
         done = stored.type == SAMPLE_U8 ? sum_mosaic<SAMPLE_U8>(source, colour, band, gray, excess, seen)
                                         : sum_mosaic<SAMPLE_U16>(source, colour, band, gray, excess, seen);

@@ -86,7 +86,7 @@ INLINE OwnSample own_sample(Trace trace, int x, int y) {
     OwnSample sample = {canonical_nan(), 0};
     if (x < 0 || x >= work->settings.length)
         return sample;
-    const float top = float_from_bits((uint32_t)work->surveys[trace.frame].top);
+    const float top = frame_top(work, trace.frame);
     if (trace_record(trace, y)->status == ROW_SATURATED &&
         stored_at(&work->source, trace.frame, x, y) >= (top > 0 ? top : work->settings.clipping.full_scale))
         return sample;

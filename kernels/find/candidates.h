@@ -242,12 +242,12 @@ INLINE void store_candidate(const Work *work, Search memory, Signal colour, int 
 
 // The whole crew calls this. It picks the best ridges that lie apart, and each of its quads describes one.
 INLINE void pick_candidates(const Work *work, Search memory, Signal colour, int frame, int band, Kept kept,
-                            int wanted, Candidate *candidates) {
+                            int wanted, bool wants_few, Candidate *candidates) {
     enum { QUADS = CREW_STEP / QUAD_STEP };
     const bool is_ordered = work->settings.has_traces && wanted > 1;
-    const int found = pick_ridges(work, memory, kept, wanted), quad = crew_first() / QUAD_STEP;
+    const int found = pick_ridges(work, memory, kept, wanted, wants_few), quad = crew_first() / QUAD_STEP;
     // Before a loop, a GPU would prepare for every branch in it, however rare.
-    if (QUADS > 1 && wanted <= QUADS) {
+    if ((int)QUADS == FEW_CANDIDATES && wants_few) {
         if (quad < wanted)
             store_candidate(work, memory, colour, frame, band, quad, found, is_ordered, candidates);
         return;

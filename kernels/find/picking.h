@@ -187,7 +187,7 @@ INLINE int pick_from(const Work *work, Search memory, const Shelves *shelves, in
 }
 
 // The whole crew calls this. It leaves up to `wanted` ridges in memory.picked, and gives their number.
-INLINE int pick_ridges(const Work *work, Search memory, Kept kept, int wanted) {
+INLINE int pick_ridges(const Work *work, Search memory, Kept kept, int wanted, bool wants_few) {
     const int room = search_shelves(&work->settings.search);
     Shelves shelves = {own_ridges(memory.kept, 0, kept.count),
                        memory.kept,
@@ -207,7 +207,8 @@ INLINE int pick_ridges(const Work *work, Search memory, Kept kept, int wanted) {
         shelves.all = own;
         found = pick_from(work, memory, &shelves, kept.best, wanted);
     } else {
-        shelves.count = room && kept.count >= LEAST_SHELVED_RIDGES ? (kept.count - 1) / SHELF_RIDGES + 1 : 0;
+        shelves.count =
+            !wants_few && kept.count >= LEAST_SHELVED_RIDGES ? (kept.count - 1) / SHELF_RIDGES + 1 : 0;
         fill_shelves(&shelves);
         found = pick_from(work, memory, &shelves, kept.best, wanted);
     }

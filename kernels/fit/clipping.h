@@ -32,7 +32,7 @@ INLINE void find_clipping(const Work *work, const CellSpan *span, const float *r
     const Clipping clipping = work->settings.clipping;
     float top = 0, foot = INFINITY, far_top = 0;
     int run = 0, longest = 0;
-    job->clip_level = clip_level(clipping, float_from_bits((uint32_t)survey->top));
+    job->clip_level = clip_level(clipping, frame_top(work, span->frame));
     const int last = may_be_clipped(work, span, job->clip_level) ? box : -box - 1;
     DO_NOT_UNROLL
     for (int first = -box; first <= last; first += CLIPPED_AT_ONCE) {
@@ -104,9 +104,8 @@ INLINE int mark_clipped_cells(const Work *work, const CellSpan *span, const Job 
 
 // Gives the least drop between two stored samples that is a notch's wall.
 INLINE float sheer_drop(const Work *work, int frame) {
-    return WALL_SHARE * (work->source.stored.type == SAMPLE_U8
-                             ? work->settings.clipping.full_scale
-                             : float_from_bits((uint32_t)work->surveys[frame].top));
+    return WALL_SHARE * (work->source.stored.type == SAMPLE_U8 ? work->settings.clipping.full_scale
+                                                               : frame_top(work, frame));
 }
 
 // Gives a place a little before the first sheer drop from `first` on, or `end`.

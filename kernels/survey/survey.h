@@ -225,5 +225,5 @@ INLINE void survey_frame(const Work *work, int frame, SurveyRoom *room) {
     survey->step = step;
     survey->white = white;
     survey->colour = search->colour;
-    survey->top = 0;
+    work->tops[frame] = 0;
 }

@@ -53,6 +53,7 @@ Work work_lay_out(const Batch *batch, ScratchLayout *layout) {
                  .frames = (int)frames,
                  .first_frame = batch->frames.first_frame};
     work.surveys = scratch_take(layout, frames * sizeof(Survey));
+    work.tops = scratch_take(layout, frames * sizeof *work.tops);
     work.votes = scratch_take(
         layout, settings->search.votes ? frames * SIGNAL_COUNT * VOTING_ROWS * sizeof(Candidate) : 0);
     work.candidates = scratch_take(layout, frames * work_candidate_bytes(settings));

@@ -146,6 +146,10 @@ INLINE void prefetch_to_cache(const void *address) {
     lane_check_read(address, 1);
 }
 
+INLINE void prefetch_to_outer_cache(const void *address) {
+    prefetch_to_cache(address);
+}
+
 // A 1 GHz clock on which each reading takes 10 microseconds.
 INLINE uint64_t timer_nanoseconds() {
     static uint64_t now;

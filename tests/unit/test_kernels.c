@@ -203,7 +203,7 @@ static bool run_step(void *context, const Work *work, Step step, Stage stage, bo
     if (kernels->frame_steps[step])
         kernels->frame_steps[step](work, 0, room);
     else if (step == STEP_FIND)
-        work->surveys->top = kernels->find(work, 0, (Range){0, work->settings.search.bands}, room);
+        *work->tops = kernels->find(work, 0, (Range){0, work->settings.search.bands}, room);
     else if (step == STEP_JUDGE)
         kernels->judge(work, 0, lines);
     else

@@ -264,9 +264,11 @@ static int search_band(const Work *work, int frame, int band, Signal colour, int
         kept = score_band(work, frame, colour, memory, spare, NULL, least_useful_score(search, kept.best));
     // Most bands have no gaps, and their code then has no tests for any.
     if (memory.has_gaps)
-        pick_candidates(work, with_gaps(memory, true), colour, frame, band, kept, count, candidates);
+        pick_candidates(work, with_gaps(memory, true), colour, frame, band, kept, count,
+                        count <= FEW_CANDIDATES, candidates);
     else
-        pick_candidates(work, with_gaps(memory, false), colour, frame, band, kept, count, candidates);
+        pick_candidates(work, with_gaps(memory, false), colour, frame, band, kept, count,
+                        count <= FEW_CANDIDATES, candidates);
     return kept.best;
 }
 

@@ -18,9 +18,9 @@ static void find_in_band(const CpuJob *job, const Band *band) {
     const Range bands = {(int)divide_up((size_t)band->lines.first, lines),
                          (int)divide_up((size_t)band->lines.end, lines)};
     const int32_t top = job->kernels->find(stepping->work, (int)band->frame, bands, (float *)band->memory);
-    Survey *survey = &stepping->work->surveys[band->frame];
+    int32_t *greatest = &stepping->work->tops[band->frame];
     mutex_lock(stepping->mutex);
-    survey->top = greater_int(top, survey->top);
+    *greatest = greater_int(top, *greatest);
     mutex_unlock(stepping->mutex);
 }
 

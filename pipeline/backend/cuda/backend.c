@@ -208,7 +208,7 @@ static bool prepare_gpu(CudaBackend *backend, const RunPlan *run_plan, GpuChoice
     timeline_add(timeline, &span);
     span = span_begin(STAGE_START_KERNELS, 0);
     CuFunction kernel;
-    ok = gpu_kernel(backend->gpu, &gpu_image_find, "find_in_whole_grays", &kernel, error) &&
+    ok = gpu_kernel(backend->gpu, &gpu_image_find, "find_plain", &kernel, error) &&
          upload_constants(backend, run_plan, error) &&
          (!uses_fft(&run_plan->options->measuring) || cufft_load(gpu_facts(backend->gpu), error));
     span_end(&span, 0, 0);

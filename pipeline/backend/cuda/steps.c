@@ -11,10 +11,8 @@ enum { SCRATCH_DIVISOR = 128, SCRATCH_WARPS = 16 };
 // A later step goes before the next batch's search. Else its few blocks would wait for all of those, and then
 // have the GPU to themselves.
 enum { OF_SEARCH, OF_LINES, OF_FRAMES };
-// The driver keeps so much of a multiprocessor's shared memory for each block.
-enum { RESERVED_SHARED_BYTES = 1 << 10 };
-// The search has registers for no more.
-enum { MOST_RESIDENT_WARPS = 20 };
+// Every GPU gives a block this much dynamic shared memory.
+enum { MOST_SHARED_BYTES = 48 << 10 };
 enum { WARP_THREADS = 32, SMALL_FRAME_LINES = 1024 };
 
 Samples pass_source(CudaPass *pass) {
@@ -43,25 +41,9 @@ static size_t lesser_size(size_t a, size_t b) {
 typedef struct {
     const GpuImage *image;
     const char *name, *name_for_scratch;
-    size_t most_warps; // in a block
-    size_t floats;     // for each warp
+    size_t floats; // for each warp
     int precedence;
 } WarpKernel;
-
-// The warps of a block start together, and so share their reads of a long kernel's code. This gives the most
-// that waste no shared memory, or 0 if not even one has room.
-static size_t block_warps(const GpuFacts *facts, size_t bytes, size_t most) {
-    const size_t room = (size_t)facts->shared_bytes_per_block + RESERVED_SHARED_BYTES;
-    size_t best = 0, most_resident = 0;
-    for (size_t warps = 1; warps <= most; warps++) {
-        const size_t resident =
-            lesser_size(room / (warps * bytes + RESERVED_SHARED_BYTES) * warps, MOST_RESIDENT_WARPS);
-        if (resident > 0 && 10 * resident >= 9 * most_resident)
-            best = warps;
-        most_resident = resident > most_resident ? resident : most_resident;
-    }
-    return best;
-}
 
 static void launch_blocks(CudaPass *pass, const char *name, size_t blocks, unsigned threads,
                           const StepArguments *arguments) {
@@ -71,10 +53,8 @@ static void launch_blocks(CudaPass *pass, const char *name, size_t blocks, unsig
 
 static void launch_warps(CudaPass *pass, WarpKernel kernel, StepArguments *arguments, size_t tasks) {
     const GpuFacts *facts = gpu_facts(pass->backend->gpu);
-    const size_t bytes = kernel.floats * sizeof(float);
-    // A lone frame's few warps are spread over all multiprocessors.
-    const size_t warps = block_warps(
-        facts, bytes, lesser_size(kernel.most_warps, divide_up(tasks, (size_t)facts->multiprocessors)));
+    const size_t bytes = kernel.floats * sizeof(float),
+                 warps = lesser_size(MOST_SHARED_BYTES / bytes, BLOCK_WARPS);
     arguments->tasks = (int)tasks;
     arguments->warp_floats = (int)kernel.floats;
     if (warps > 0) {
@@ -92,8 +72,10 @@ static void launch_warps(CudaPass *pass, WarpKernel kernel, StepArguments *argum
     pass_launch(pass, kernel.image, kernel.name_for_scratch, blocks, WARP_THREADS, arguments);
 }
 
-static bool has_whole_grays(const Batch *batch) {
-    return !batch->staged && !batch->plan.converts && batch->frames.format.type != SAMPLE_F32;
+// Few candidates among gray whole numbers have a smaller kernel, of which more warps run at once.
+static bool is_plain_search(const Batch *batch) {
+    return !batch->staged && !batch->plan.converts && batch->frames.format.type != SAMPLE_F32 &&
+           batch->plan.fit.search.candidates <= FEW_CANDIDATES;
 }
 
 // Gives the first of the levels whose runs one warp can take together. The finest has other sides.
@@ -112,12 +94,8 @@ static void launch_search(CudaPass *pass, StepArguments *arguments) {
     const FitSettings *settings = &arguments->work.settings;
     const int each =
         arguments->step == STEP_VOTE ? SIGNAL_COUNT * voting_rows(settings) : settings->search.bands;
-    const WarpKernel kernel = {&gpu_image_find,
-                               has_whole_grays(pass->batch) ? "find_in_whole_grays" : "find",
-                               "find_in_long_rows",
-                               lesser_size((size_t)2, has_whole_grays(pass->batch) ? 10 : 8),
-                               (size_t)search_floats(&settings->search),
-                               OF_SEARCH};
+    const WarpKernel kernel = {&gpu_image_find, is_plain_search(pass->batch) ? "find_plain" : "find",
+                               "find_in_long_rows", (size_t)search_floats(&settings->search), OF_SEARCH};
     arguments->last_round = last_round(settings);
     launch_warps(pass, kernel, arguments, pass->batch->frames.count * (size_t)each);
 }
@@ -133,11 +111,7 @@ static void launch_fit(CudaPass *pass, StepArguments *arguments) {
     const WarpKernel kernel = {column     ? &gpu_image_columns
                                : is_plain ? &gpu_image_fit
                                           : &gpu_image_fit_any,
-                               name,
-                               name,
-                               is_plain && !column ? (size_t)5 : (size_t)4,
-                               (size_t)warp_cell_floats(settings),
-                               OF_LINES};
+                               name, name, (size_t)warp_cell_floats(settings), OF_LINES};
     launch_warps(pass, kernel, arguments,
                  pass->batch->frames.count * divide_up((size_t)settings->lines, WARP_THREADS) *
                      (size_t)step_slots(settings, arguments->step));

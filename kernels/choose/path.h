@@ -154,7 +154,7 @@ INLINE void trace_back(const Frame *frame, Range own, int end, const PathEnds *e
             const int band = last - i;
             const bool is_on_line = (state < STATE_GAP) & (band >= own.first);
             const Choice in_gap = {band * PATH_CANDIDATES + state, SEED_IN_GAP};
-            const int gap_end = is_on_line & (next < 0) ? unended : 0;
+            const int gap_end = (is_on_line & (next < 0)) ? unended : 0;
             DO_NOT_UNROLL
             for (int later = greater_int(band + 1, 0); later < gap_end; later++)
                 choices[later] = in_gap;

@@ -48,7 +48,7 @@ struct ColourReader {
         return mixed_sample(&plain, image_row(&image, (size_t)frame, y), SAMPLE_U8, 3, x) + 0.0F;
     }
 
-    MEMBER float stored(int, int) const { return 0; }
+    MEMBER float stored(int /*x*/, int /*y*/) const { return 0; }
 };
 
 // A mosaic of 16 bits that no option corrects.

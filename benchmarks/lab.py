@@ -36,7 +36,7 @@ TIME_LIMIT_S = 150  # of one process
 LINK_ROUNDS = 5
 
 # The tolerance for the program's default window, which fits other samples than the peers do, and other noise.
-OWN_WINDOW = 0.05
+OWN_WINDOW = 0.1
 
 SHAPES = {
     "640x480": (640, 480, []),

@@ -189,6 +189,19 @@ INLINE uint32_t merged_bits(uint32_t outside, uint32_t inside, uint32_t mask) {
 #endif
 }
 
+INLINE int count_bits(uint32_t bits) {
+#if defined(__CUDACC__)
+    return __popc(bits);
+#elif defined(__GNUC__)
+    return __builtin_popcount(bits);
+#else
+    int count = 0;
+    for (; bits; bits &= bits - 1)
+        count++;
+    return count;
+#endif
+}
+
 // Returns the position of the lowest bit that is set. `bits` must not be 0.
 INLINE int lowest_bit(uint32_t bits) {
 #if defined(__GNUC__) && !defined(__CUDACC__)

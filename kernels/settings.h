@@ -25,6 +25,7 @@ typedef struct {
     int band_lines, bands;   // so many lines are summed and searched as one
     int group_shift, groups; // of each 2^shift cells of a level, only the best ridge can be a candidate
     int candidates;
+    int mark_words; // with several peaks, a bit for each sample marks the picked ridges
     int offsets[MOST_LEVELS + 1], pyramid_floats; // of each level's first cell, and of all
     float weights[MOST_LEVELS];                   // from a box's sum to its score
     float noise_shares[MOST_LEVELS];              // from a sample's deviation to a score's
@@ -104,7 +105,8 @@ ANYWHERE int search_shelves(const SearchSettings *search) {
 
 // Gives the room for the ridges that a band keeps, for their shelves, and for the picks.
 ANYWHERE int ridge_words(const SearchSettings *search) {
-    const int words = 2 * search->groups + 4 * search_shelves(search) + 3 * search->candidates;
+    const int words =
+        2 * search->groups + 4 * search_shelves(search) + 2 * search->candidates + 2 * search->mark_words;
     return (words + RUN_CELLS - 1) / RUN_CELLS * RUN_CELLS;
 }
 

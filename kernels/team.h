@@ -40,6 +40,12 @@ INLINE int crew_least(int value) {
     return value;
 }
 
+// Gives the sum of the values of the threads before this one.
+INLINE int crew_sum_before(int value) {
+    (void)value;
+    return 0;
+}
+
 // No two threads may set the same bit.
 INLINE uint32_t crew_bits(uint32_t bits) {
     return bits;
@@ -56,10 +62,6 @@ INLINE int quad_first(void) {
 }
 
 INLINE int quad_greatest(int value) {
-    return value;
-}
-
-INLINE int quad_sum(int value) {
     return value;
 }
 

@@ -45,10 +45,6 @@ INLINE unsigned warp_ballot(unsigned members, bool vote) {
     return __ballot_sync(members, vote);
 }
 
-INLINE int count_bits(unsigned bits) {
-    return __popc(bits);
-}
-
 INLINE void warp_sync(unsigned members) {
     __syncwarp(members);
 }

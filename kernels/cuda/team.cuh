@@ -43,6 +43,15 @@ INLINE int crew_least(int value) {
     return warp_min(value);
 }
 
+INLINE int crew_sum_before(int value) {
+    int sum = value;
+    for (int distance = 1; distance < WARP_SIZE; distance *= 2) {
+        const int earlier = warp_shuffle_up(WHOLE_WARP, sum, distance);
+        sum += crew_first() >= distance ? earlier : 0;
+    }
+    return sum - value;
+}
+
 INLINE uint32_t crew_bits(uint32_t bits) {
     return (uint32_t)warp_sum((int)bits);
 }
@@ -67,9 +76,4 @@ INLINE int quad_partner(int value, int bit) {
 INLINE int quad_greatest(int value) {
     value = greater_int(value, quad_partner(value, 1));
     return greater_int(value, quad_partner(value, 2));
-}
-
-INLINE int quad_sum(int value) {
-    value += quad_partner(value, 1);
-    return value + quad_partner(value, 2);
 }

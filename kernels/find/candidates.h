@@ -224,18 +224,12 @@ INLINE Candidate describe_candidate(const Work *work, Search memory, Signal colo
     return candidate;
 }
 
-INLINE int picks_before(const int *middles, int count, int index) {
-    int before = 0;
-    QUAD_LOOP(i, count) before += middles[i] < middles[index];
-    return quad_sum(before);
-}
-
 INLINE void store_candidate(const Work *work, Search memory, Signal colour, int frame, int band, int index,
                             int found, bool is_ordered, Candidate *candidates) {
     const Candidate none = {0, 0, (uint8_t)(is_ordered ? NO_LEVEL : 0), false, false};
     const Candidate candidate =
         index < found ? describe_candidate(work, memory, colour, frame, band, index) : none;
-    const int place = is_ordered && index < found ? picks_before(memory.middles, found, index) : index;
+    const int place = is_ordered && index < found ? picks_before(memory, index) : index;
     if (quad_first() == 0)
         candidates[place] = candidate;
 }
@@ -246,6 +240,8 @@ INLINE void pick_candidates(const Work *work, Search memory, Signal colour, int 
     enum { QUADS = CREW_STEP / QUAD_STEP };
     const bool is_ordered = work->settings.has_traces && wanted > 1;
     const int found = pick_ridges(work, memory, kept, wanted, wants_few), quad = crew_first() / QUAD_STEP;
+    if (is_ordered)
+        count_marks(&work->settings.search, memory);
     // Before a loop, a GPU would prepare for every branch in it, however rare.
     if ((int)QUADS == FEW_CANDIDATES && wants_few) {
         if (quad < wanted)

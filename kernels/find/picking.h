@@ -151,14 +151,47 @@ INLINE KeptRidge next_pick(const Shelves *shelves, Place place, int spared) {
     return best_ridge(own_ridges(shelves->bests, 0, shelves->count));
 }
 
+INLINE void mark_pick(Search memory, Place place) {
+    crew_sync();
+    if (crew_first() == 0)
+        memory.marks[box_middle(place) / 32] |= 1U << box_middle(place) % 32;
+}
+
+// The whole crew calls this after the last pick, for picks_before.
+INLINE void count_marks(const SearchSettings *search, Search memory) {
+    const int share = (search->mark_words + CREW_STEP - 1) / CREW_STEP, first = crew_first() * share,
+              end = lesser_int(first + share, search->mark_words);
+    int own = 0;
+    for (int i = first; i < end; i++)
+        own += count_bits(memory.marks[i]);
+    for (int i = first, before = crew_sum_before(own); i < end; i++) {
+        memory.marks_before[i] = before;
+        before += count_bits(memory.marks[i]);
+    }
+    crew_sync();
+}
+
+// Gives the number of picks that lie before one of them.
+INLINE int picks_before(Search memory, int index) {
+    const KeptRidge pick = {0, memory.picked.places[index]};
+    const int middle = box_middle(place_of(pick));
+    return memory.marks_before[middle / 32] +
+           count_bits(memory.marks[middle / 32] & ((1U << middle % 32) - 1));
+}
+
 // A wide box on a peak's flank can pass for a ridge, but its centroid is that of the peak.
-INLINE bool is_flank(const SearchSettings *search, Search memory, int found, Place place) {
+INLINE bool is_flank(const SearchSettings *search, Search memory, Place place) {
     const Pyramid gray = {memory.gray, memory.has_gaps};
     const float position = ridge_position(search, gray, place);
+    const float reach = 0.5F * box_of(place.level);
+    const int first = greater_int((int)(position - reach) - 1, 0) / 32,
+              end = lesser_int((int)(position + reach) / 32 + 1, search->mark_words);
     int is_known = 0;
+    crew_sync();
     DO_NOT_UNROLL
-    CREW_LOOP(i, found)
-    is_known |= fabsf((float)memory.middles[i] + 0.5F - position) < 0.5F * box_of(place.level);
+    CREW_LOOP(i, end - first)
+    for (uint32_t marks = memory.marks[first + i]; marks; marks &= marks - 1)
+        is_known |= fabsf((float)(32 * (first + i) + lowest_bit(marks)) + 0.5F - position) < reach;
     return crew_greatest(is_known);
 }
 
@@ -173,11 +206,11 @@ INLINE int pick_from(const Work *work, Search memory, const Shelves *shelves, in
     while (pick.key >= least) {
         const Place place = place_of(pick);
         const bool is_parted = has_several && place.level >= 2 && is_cluster(shelves, pick);
-        if (!is_parted && !(has_several && found && is_flank(search, memory, found, place))) {
-            if (crew_first() == found % CREW_STEP) {
+        if (!is_parted && !(has_several && found && is_flank(search, memory, place))) {
+            if (crew_first() == 0)
                 put_ridge(memory.picked, found, pick);
-                memory.middles[found] = box_middle(place);
-            }
+            if (has_several)
+                mark_pick(memory, place);
             if (++found == wanted)
                 break;
         }
@@ -197,6 +230,8 @@ INLINE int pick_ridges(const Work *work, Search memory, Kept kept, int wanted, b
                        kept.count,
                        0};
     int found;
+    DO_NOT_UNROLL
+    CREW_LOOP(i, work->settings.search.mark_words) memory.marks[i] = 0;
     crew_sync();
     if (CREW_STEP > 1 && kept.count <= CREW_STEP) {
         // A GPU's thread keeps its only ridge in registers.

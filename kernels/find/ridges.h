@@ -159,21 +159,23 @@ INLINE void put_ridge(Ridges ridges, int index, KeptRidge ridge) {
 typedef struct {
     float *gray, *colour; // pyramids
     Ridges kept, picked;
-    int *middles;  // of the picked ones
-    int *shelves;  // picking.h lays these out
-    bool has_gaps; // some of its cells may be NO_CELL
+    uint32_t *marks;   // at the middles of the picked ones
+    int *marks_before; // each word of those
+    int *shelves;      // picking.h lays these out
+    bool has_gaps;     // some of its cells may be NO_CELL
 } Search;
 
 // NOLINTNEXTLINE(readability-non-const-parameter): it is written through the result
 INLINE Search search_in(const SearchSettings *search, float *memory) {
-    int *kept = (int *)memory, *picked = kept + 2 * search->groups;
+    int *kept = (int *)memory, *picked = kept + 2 * search->groups, *marks = picked + 2 * search->candidates;
     float *gray = memory + ridge_words(search);
     const Search parts = {gray,
                           gray + search->pyramid_floats,
                           {kept, kept + search->groups},
                           {picked, picked + search->candidates},
-                          picked + 2 * search->candidates,
-                          picked + 3 * search->candidates,
+                          (uint32_t *)marks,
+                          marks + search->mark_words,
+                          marks + 2 * search->mark_words,
                           true};
     return parts;
 }

@@ -36,11 +36,11 @@ Terms quota_terms(const Quota *quota, int section) {
         return (Terms){.tasks = section == 0, .has_room = !scheduler->in_use};
     const Section *own = &scheduler->sections[section];
     const int limit = limit_of(quota, section);
-    // A lone back end whose queue is full needs no more work.
-    const bool has_room = scheduler->count == 1
-                              ? own->queued <= own->backend->info.queue_depth
-                              : backend_works_on_host(own->backend) ||
-                                    scheduler->paces[section].in_flight < quota->most[section];
+    // A lone back end may have a batch for each reading thread beside its queue. If only the queue counted,
+    // the threads would all wait and then all read, and leave it idle meanwhile.
+    const double most = scheduler->count == 1 ? own->backend->info.queue_depth + scheduler->most_working
+                                              : quota->most[section];
+    const bool has_room = backend_works_on_host(own->backend) || scheduler->paces[section].in_flight < most;
     return (Terms){.tasks = limit,
                    .has_room = has_room,
                    .batch_bytes = quota->batch_bytes,

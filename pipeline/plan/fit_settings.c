@@ -75,6 +75,7 @@ static SearchSettings search_settings(const Options *options, const Measuring *m
     search.bands = (int)divide_up((size_t)lines, (size_t)search.band_lines);
     choose_levels(measuring, length, stripe_box, &search);
     lay_out_pyramid(length, &search);
+    search.mark_words = has_several ? (length + (1 << search.last_level)) / 32 + 1 : 0;
     double weight = 1;
     for (int level = search.first_level; level <= search.last_level; level++) {
         const double samples = (2 << level) * search.band_lines;

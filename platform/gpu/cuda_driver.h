@@ -53,6 +53,7 @@ enum {
 };
 enum { CU_MODULE_LAZY_LOADING = 2 };
 enum { CU_MEMORY_HOST = 1, CU_MEMORY_DEVICE = 2 };
+enum { CU_POINTER_MEMORY_TYPE = 2, CU_POINTER_DEVICE_POINTER = 3 };
 enum { CU_REGISTER_PORTABLE = 1, CU_REGISTER_MAPPED = 2 };
 enum { CU_LAUNCH_PRIORITY = 8 };
 enum { CU_STREAM_NON_BLOCKING = 1 };
@@ -119,7 +120,7 @@ typedef struct {
     X(cuMemHostAlloc, "cuMemHostAlloc", (void **pointer, size_t bytes, unsigned flags)) \
     X(cuMemFreeHost, "cuMemFreeHost", (void *pointer)) \
     X(cuMemHostRegister, "cuMemHostRegister_v2", (void *pointer, size_t bytes, unsigned flags)) \
-    X(cuMemHostGetDevicePointer, "cuMemHostGetDevicePointer_v2", (CuPointer *mapped, void *host, unsigned flags)) \
+    X(cuPointerGetAttributes, "cuPointerGetAttributes", (unsigned count, int *attributes, void **values, CuPointer pointer)) \
     X(cuMemHostUnregister, "cuMemHostUnregister", (void *pointer)) \
     X(cuMemcpyHtoDAsync, "cuMemcpyHtoDAsync_v2", (CuPointer to, const void *from, size_t bytes, CuStream stream)) \
     X(cuMemcpyDtoHAsync, "cuMemcpyDtoHAsync_v2", (void *to, CuPointer from, size_t bytes, CuStream stream)) \

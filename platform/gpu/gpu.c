@@ -159,12 +159,21 @@ void gpu_pin(Gpu *gpu, void *memory, size_t bytes) {
         flag_set(&gpu->refused_pinning, true);
 }
 
+// This call succeeds for ordinary memory too, and so is no error in a program's compute-sanitizer run.
+CuPointer gpu_mapping(const void *memory) {
+    int attributes[] = {CU_POINTER_MEMORY_TYPE, CU_POINTER_DEVICE_POINTER};
+    unsigned type = 0;
+    CuPointer mapped = 0;
+    void *values[] = {&type, &mapped};
+    const CuResult result = cuda.cuPointerGetAttributes(2, attributes, values, (CuPointer)(uintptr_t)memory);
+    return result == CU_SUCCESS && type == CU_MEMORY_HOST ? mapped : 0;
+}
+
 bool gpu_is_pinned(Gpu *gpu, const void *memory) {
     Error ignored;
-    CuPointer mapped = 0;
     if (!gpu_enter(gpu, &ignored))
         return false;
-    const bool is_pinned = cuda.cuMemHostGetDevicePointer(&mapped, (void *)memory, 0) == CU_SUCCESS;
+    const bool is_pinned = gpu_mapping(memory) != 0;
     gpu_leave(gpu);
     return is_pinned;
 }

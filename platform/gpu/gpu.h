@@ -51,6 +51,8 @@ void gpu_leave(Gpu *gpu);
 
 // Pins host memory if the driver allows it; WSL allows little or none. Copies work either way.
 void gpu_pin(Gpu *gpu, void *memory, size_t bytes);
+// Gives the GPU's address of pinned host memory, or 0.
+CuPointer gpu_mapping(const void *memory);
 // These two need no gpu_enter.
 bool gpu_is_pinned(Gpu *gpu, const void *memory);
 bool gpu_refused_pinning(const Gpu *gpu);

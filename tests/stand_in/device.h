@@ -85,10 +85,6 @@ template <typename T> INLINE T warp_shuffle_down(unsigned members, T value, int 
     return warp_shuffle(members, value, lane + distance < LANES_IN_WARP ? lane + distance : lane, site);
 }
 
-INLINE int count_bits(unsigned bits) {
-    return __builtin_popcount(bits);
-}
-
 INLINE unsigned warp_ballot(unsigned members, bool vote, CALLER) {
     return (unsigned)lane_exchange(members, vote, ALL_VOTES, site.file, site.line);
 }

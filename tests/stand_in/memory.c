@@ -186,13 +186,18 @@ CuResult cuMemHostRegister(void *pointer, size_t bytes, unsigned flags) {
     return CU_SUCCESS;
 }
 
-CuResult cuMemHostGetDevicePointer(CuPointer *mapped, void *host, unsigned flags) {
+// NOLINTNEXTLINE(readability-non-const-parameter): the driver's signature
+CuResult cuPointerGetAttributes(unsigned count, int *attributes, void **values, CuPointer pointer) {
     ENTER(IN_CONTEXT);
-    (void)flags;
-    const Allocation *allocation = find(host);
-    if (!allocation || allocation->kind == MEMORY_DEVICE)
-        return RESULT_INVALID_VALUE;
-    *mapped = (CuPointer)(uintptr_t)host;
+    REQUIRE(count == 2 && attributes[0] == CU_POINTER_MEMORY_TYPE &&
+                attributes[1] == CU_POINTER_DEVICE_POINTER,
+            "only a pointer's type and address can be asked for");
+    const Allocation *allocation =
+        find((const void *)(uintptr_t)pointer); // NOLINT(performance-no-int-to-ptr)
+    *(unsigned *)values[0] = !allocation                         ? 0
+                             : allocation->kind == MEMORY_DEVICE ? CU_MEMORY_DEVICE
+                                                                 : CU_MEMORY_HOST;
+    *(CuPointer *)values[1] = allocation ? pointer : 0;
     return CU_SUCCESS;
 }
 

@@ -68,12 +68,10 @@ static bool reserve_memory(CudaStream *stream, size_t bytes, const Batch *batch,
 
 // A few records reach the host sooner if the kernel writes them there, which it can if they are pinned.
 static Record *mapped_records(const CudaBackend *backend, const Batch *batch) {
-    CuPointer mapped = 0;
     if (!batch->is_urgent || batch->only_images || backend->execution->memory != MEMORY_PINNED ||
-        batch->extras || batch->staged || batch_record_bytes(batch) > MOST_MAPPED_BYTES ||
-        cuda.cuMemHostGetDevicePointer(&mapped, batch->records, 0) != CU_SUCCESS)
+        batch->extras || batch->staged || batch_record_bytes(batch) > MOST_MAPPED_BYTES)
         return NULL;
-    return gpu_pointer(mapped);
+    return gpu_pointer(gpu_mapping(batch->records));
 }
 
 // Queues as many of the batch's frames from `*first` on as fit into the stream's memory.

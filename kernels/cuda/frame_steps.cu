@@ -46,7 +46,8 @@ KERNEL(choose, StepArguments, URGENT_FRAME_THREADS, 2) {
     choose_in_frame(&args.work, (int)blockIdx.x, &room);
 }
 
-KERNEL(choose_traces, StepArguments, FRAME_THREADS, 1) {
+// The bands are taken one after the other, so each trace has a thread of its own.
+KERNEL(choose_traces, StepArguments, MOST_TRACES, 1) {
     __shared__ TraceRoom room;
     follow_traces(&args.work, (int)blockIdx.x, &room);
 }

@@ -145,7 +145,8 @@ static bool queue_step(void *context, const Work *work, Step step, Stage stage, 
                                                               : FRAME_THREADS;
     if (step == STEP_CHOOSE && work->settings.has_traces)
         launch_blocks(pass, "choose_traces", pass->batch->frames.count,
-                      work->settings.peaks <= 2 * WARP_THREADS ? 2 * WARP_THREADS : FRAME_THREADS,
+                      2 * WARP_THREADS *
+                          (unsigned)divide_up((size_t)work->settings.peaks, (size_t)2 * WARP_THREADS),
                       &arguments);
     else if (step == STEP_EXTRACT)
         launch_blocks(pass, "extract", pass->batch->frames.count * (size_t)work->settings.peaks,

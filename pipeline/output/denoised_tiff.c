@@ -74,8 +74,7 @@ bool denoised_open(const Options *options, const Feed *feed, int slots, Denoised
     return true;
 }
 
-// Adding these rounds a number to a whole one, whose two's complement then stands in the low bits.
-#define FLOAT_ROUNDING_SHIFT 0x1.8p23F
+// This is ROUNDING_SHIFT for doubles. The whole number's two's complement then stands in the low bits.
 #define DOUBLE_ROUNDING_SHIFT 0x1.8p52
 
 // Floats hold integers of up to 16 bits exactly, and twice as many fit in a vector as doubles.
@@ -84,7 +83,7 @@ INLINE uint32_t round_to_narrow(const float *from, size_t count, int bits, bool 
     uint32_t clipped = 0;
     for (size_t i = 0; i < count; i++) {
         const float value = from[i], raised = value > least ? value : least;
-        const uint32_t whole = float_bits((raised < most ? raised : most) + FLOAT_ROUNDING_SHIFT);
+        const uint32_t whole = float_bits((raised < most ? raised : most) + ROUNDING_SHIFT);
         clipped += (value < least - 0.5F) | (value > most + 0.5F);
         if (bits == 8)
             ((uint8_t *)to)[i] = (uint8_t)whole;
